@@ -1,0 +1,46 @@
+"""What goes into a linker and what comes out: plain arrays, in order of stretch and time."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+MAX_INTERVAL_S = 45.0
+MIN_PULSES = 3
+
+
+class Drop(IntEnum):
+    """Why a pulse is in no song. The `dropped` column holds these names in lower case."""
+
+    KEPT = 0
+    ECHO = 1
+    TANGLED = 2
+    FEW_PULSES = 3
+    BANDWIDTH = 4
+    FREQUENCY = 5
+    SNR = 6
+    SHORT_INTERVAL = 7
+    LONG_INTERVAL = 8
+
+
+class Train(NamedTuple):
+    """Pulses in order of stretch and time. A measurement that is not known is NaN."""
+
+    stretch: np.ndarray
+    time_s: np.ndarray
+    center_hz: np.ndarray
+    bandwidth_hz: np.ndarray
+    snr_db: np.ndarray
+    level_db: np.ndarray
+
+    def opens_sequence(self) -> np.ndarray:
+        """Whether each pulse is the first of its stretch, or follows a silence that no song spans."""
+        return (np.diff(self.stretch, prepend=-1) != 0) | (np.diff(self.time_s, prepend=0) >= MAX_INTERVAL_S)
+
+
+class Links(NamedTuple):
+    """For each pulse of a train: its song (if kept), its `Drop`, and whether the interval after it is in doubt."""
+
+    song: np.ndarray
+    dropped: np.ndarray
+    doubtful: np.ndarray
