@@ -1,0 +1,17 @@
+from .errors import RorqualError as RorqualError
+from .errors import UsageError as UsageError
+from .study.folder import Study as Study
+from .workflows.demo import demo as demo
+from .workflows.fin_analyze import fin_analyze as fin_analyze
+from .workflows.fin_detect import fin_detect as fin_detect
+from .workflows.fin_evaluate import fin_evaluate as fin_evaluate
+from .workflows.fin_train import fin_train as fin_train
+from .workflows.humpback_compare import humpback_compare as humpback_compare
+from .workflows.humpback_find import humpback_find as humpback_find
+from .workflows.humpback_parse import humpback_parse as humpback_parse
+from .workflows.humpback_score import humpback_score as humpback_score
+from .workflows.humpback_segment import humpback_segment as humpback_segment
+from .workflows.humpback_sweep import humpback_sweep as humpback_sweep
+from .workflows.humpback_topics import humpback_topics as humpback_topics
+from .workflows.inspect import inspect as inspect
+from .workflows.simulate import simulate as simulate

@@ -1,0 +1,7 @@
+"""Fin whale song: 20 Hz pulses, their measurement, songs and statistics."""
+
+RATE = 200
+"""Samples a second at which all fin whale audio is analysed."""
+
+MARGIN_S = 120
+"""Context on either side of a piece of audio. Nothing about a pulse may depend on sound further away."""

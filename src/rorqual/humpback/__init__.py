@@ -1,0 +1,1 @@
+"""Humpback whale song: units, phrases, themes and cycles."""
