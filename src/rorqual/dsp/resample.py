@@ -1,0 +1,145 @@
+"""Staged resampling: a short, fast filter down to about four times the wanted rate, then soxr.
+
+The band up to `BAND` of the lower rate is flat within 0.1 dB, and whatever folds into it is 80 dB down.
+Output sample k lies exactly k / rate seconds after the first input sample.
+"""
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator
+
+import numba
+import numpy as np
+import soxr
+
+BAND = 0.45
+
+# Five boxcars in cascade put a deep null on every band that folds down, for five products a sample.
+_BOXCARS = 5
+_OVERSAMPLING = 4
+_MIN_FACTOR = 5
+_TILE = 4096  # samples converted at a time, so that they stay in the first-level cache
+_RING = 128  # samples at the lower rate over which soxr's filter dies away
+
+
+def full_scale(block: np.ndarray) -> np.float32:
+    """What brings a block's samples to a full scale of 1."""
+    return np.float32(2.0**-15 if block.dtype == np.int16 else 1.0)
+
+
+def resample(samples: np.ndarray, source_rate: float, rate: float) -> np.ndarray:
+    """Resample one channel to `rate`, as float32. int16 is scaled to a full scale of 1."""
+    return resample_blocks([samples], source_rate, rate)
+
+
+def resample_blocks(blocks: Iterable[np.ndarray], source_rate: float, rate: float) -> np.ndarray:
+    """Resample one channel that arrives in blocks. The result does not depend on their sizes."""
+    if source_rate == rate:
+        return np.concatenate([np.empty(0, np.float32), *map(_as_float, blocks)])
+    factor = int(source_rate / (_OVERSAMPLING * rate))
+    factor -= 1 - factor % 2  # an odd factor centres the filter on a sample
+    edges = _Edges(blocks, source_rate, rate)
+    if factor < _MIN_FACTOR:
+        factor, stage = 1, map(_as_float, edges)
+    else:
+        stage = map(_Decimator(factor, edges.first_level).push, edges)
+    # soxr starts from silence, so the opening level is taken off: a DC offset would otherwise ring like a click.
+    stream = soxr.ResampleStream(source_rate / factor, rate, 1, dtype="float32", quality="HQ")
+    chunks = [stream.resample_chunk(chunk - edges.first_level) for chunk in stage]
+    chunks.append(stream.resample_chunk(np.empty(0, np.float32), last=True))
+    samples = np.concatenate(chunks)
+    if factor > 1:
+        samples = np.convolve(samples, _droop_correction(factor, source_rate, rate), "same")
+    return samples[: round(edges.frames * rate / source_rate)] + edges.first_level
+
+
+def _as_float(block: np.ndarray) -> np.ndarray:
+    return np.multiply(block, full_scale(block), dtype=np.float32)
+
+
+class _Edges:
+    """The blocks, followed by their last level held long enough to flush the filters."""
+
+    def __init__(self, blocks: Iterable[np.ndarray], source_rate: float, rate: float) -> None:
+        self.frames = 0
+        self._period = max(1, round(source_rate / rate))
+        self._rest, self._head = iter(blocks), []
+        for block in self._rest:
+            self._head.append(block)
+            if sum(map(len, self._head)) >= self._period:
+                break
+            self._head[-1] = block.copy()
+        self.first_level = self._level([block[: self._period] for block in self._head], slice(self._period))
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        tail: list[np.ndarray] = []
+        for block in itertools.chain(self._head, self._rest):
+            self.frames += len(block)
+            tail = [*(tail if len(block) < self._period else []), block[-self._period :].copy()]
+            yield block
+        yield np.full(_RING * self._period, self._level(tail, slice(-self._period, None)))
+
+    @staticmethod
+    def _level(blocks: list[np.ndarray], span: slice) -> np.float32:
+        samples = np.concatenate([np.empty(0, np.float32), *map(_as_float, blocks)])[span]
+        return samples.mean() if len(samples) else np.float32(0)
+
+
+class _Decimator:
+    """The first stage: low-pass and keep one sample in `factor`."""
+
+    def __init__(self, factor: int, first_level: np.float32) -> None:
+        self._factor, self._taps = factor, _boxcar_cascade(factor)
+        self._buffer = np.full(_TILE + len(self._taps), first_level, np.float32)
+        self._filled = _BOXCARS * (factor - 1) // 2
+
+    def push(self, block: np.ndarray) -> np.ndarray:
+        if block.dtype != np.int16:
+            block = block.astype(np.float32, copy=False)
+        out, self._filled = _decimate(block, full_scale(block), self._taps, self._factor, self._buffer, self._filled)
+        return out
+
+
+@functools.cache
+def _boxcar_cascade(factor: int) -> np.ndarray:
+    taps = functools.reduce(np.convolve, [np.full(factor, 1 / factor)] * _BOXCARS)
+    return np.pad(taps, (0, -len(taps) % 64)).astype(np.float32)  # whole vector registers, with no scalar remainder
+
+
+@functools.cache
+def _droop_correction(factor: int, source_rate: float, rate: float) -> np.ndarray:
+    """A short symmetric filter, at the final rate, that undoes the boxcars' slope across the band."""
+    hz = np.linspace(0, BAND * rate, 64)
+    droop = (np.sinc(hz * factor / source_rate) / np.sinc(hz / source_rate)) ** _BOXCARS
+    cosines = np.cos(2 * np.pi * np.outer(hz / rate, np.arange(6)))
+    half = np.linalg.lstsq(cosines, 1 / droop)[0]
+    return np.concatenate([half[:0:-1] / 2, half[:1], half[1:] / 2]).astype(np.float32)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _decimate(
+    block: np.ndarray, scale: np.float32, taps: np.ndarray, factor: int, buffer: np.ndarray, filled: int
+) -> tuple[np.ndarray, int]:
+    out = np.empty(max(0, (filled + len(block) - len(taps)) // factor + 1), np.float32)
+    read = written = 0
+    while read < len(block):
+        source = block[read : read + len(buffer) - filled]
+        target = buffer[filled:]
+        for i in range(len(source)):
+            target[i] = np.float32(source[i]) * scale
+        read += len(source)
+        filled += len(source)
+        at = 0
+        while at + len(taps) <= filled:
+            window = buffer[at:]
+            total = np.float32(0)
+            for i in range(len(taps)):
+                total += window[i] * taps[i]
+            out[written] = total
+            written += 1
+            at += factor
+        filled -= at
+        left = buffer[at:]
+        for i in range(filled):
+            buffer[i] = left[i]
+    return out, filled
