@@ -90,7 +90,7 @@ class _Decimator:
 
     def __init__(self, factor: int, first_level: np.float32) -> None:
         self._factor, self._taps = factor, _boxcar_cascade(factor)
-        self._buffer = np.full(_TILE + len(self._taps), first_level, np.float32)
+        self._buffer = np.full(_TILE + 2 * len(self._taps), first_level, np.float32)
         self._filled = _BOXCARS * (factor - 1) // 2
 
     def push(self, block: np.ndarray) -> np.ndarray:
@@ -113,6 +113,7 @@ def _droop_correction(factor: int, source_rate: float, rate: float) -> np.ndarra
     droop = (np.sinc(hz * factor / source_rate) / np.sinc(hz / source_rate)) ** _BOXCARS
     cosines = np.cos(2 * np.pi * np.outer(hz / rate, np.arange(6)))
     half = np.linalg.lstsq(cosines, 1 / droop)[0]
+    half /= half.sum()  # a DC offset passes unchanged
     return np.concatenate([half[:0:-1] / 2, half[:1], half[1:] / 2]).astype(np.float32)
 
 
@@ -120,7 +121,8 @@ def _droop_correction(factor: int, source_rate: float, rate: float) -> np.ndarra
 def _decimate(
     block: np.ndarray, scale: np.float32, taps: np.ndarray, factor: int, buffer: np.ndarray, filled: int
 ) -> tuple[np.ndarray, int]:
-    out = np.empty(max(0, (filled + len(block) - len(taps)) // factor + 1), np.float32)
+    reach = 3 * factor + len(taps)
+    out = np.empty(4 * max(0, (filled + len(block) - reach) // (4 * factor) + 1), np.float32)
     read = written = 0
     while read < len(block):
         source = block[read : read + len(buffer) - filled]
@@ -130,14 +132,18 @@ def _decimate(
         read += len(source)
         filled += len(source)
         at = 0
-        while at + len(taps) <= filled:
-            window = buffer[at:]
-            total = np.float32(0)
+        while at + reach <= filled:
+            # Four outputs at once share each load of the taps, and keep the multipliers busy.
+            a, b, c, d = buffer[at:], buffer[at + factor :], buffer[at + 2 * factor :], buffer[at + 3 * factor :]
+            sum_a = sum_b = sum_c = sum_d = np.float32(0)
             for i in range(len(taps)):
-                total += window[i] * taps[i]
-            out[written] = total
-            written += 1
-            at += factor
+                sum_a += a[i] * taps[i]
+                sum_b += b[i] * taps[i]
+                sum_c += c[i] * taps[i]
+                sum_d += d[i] * taps[i]
+            out[written], out[written + 1], out[written + 2], out[written + 3] = sum_a, sum_b, sum_c, sum_d
+            written += 4
+            at += 4 * factor
         filled -= at
         left = buffer[at:]
         for i in range(filled):
