@@ -84,6 +84,9 @@ class takes(Generic[P]):
     @overload
     def __call__(self, function: Callable[[Any, Any], R]) -> Callable[Concatenate[Inputs, P], R]: ...
 
+    @overload
+    def __call__(self, function: Callable[..., R]) -> Callable[..., R]: ...
+
     def __call__(self, function: Callable[..., R]) -> Callable[..., R]:
         signature = inspect.signature(function)
         *leading, _ = signature.parameters.values()

@@ -42,7 +42,7 @@ def _own_first(settings_class: type) -> list[str]:
 def _argument(parameter: inspect.Parameter) -> click.Parameter:
     required = parameter.default is parameter.empty
     if parameter.name == "out":
-        default = "" if required else f"  [default: {parameter.default}]"
+        default = "" if required or parameter.default is None else f"  [default: {parameter.default}]"
         return click.Option(["-o", "--out"], required=required, metavar="OUT", help=f"The folder to write.{default}")
     return click.Argument([parameter.name], nargs=-1 if parameter.name == "inputs" else 1, required=required)
 

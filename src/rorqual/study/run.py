@@ -79,10 +79,11 @@ class Run:
 
     def arrays(self, table: str) -> Iterator[tuple[int, Columns]]:
         """Each live stretch's number and rows, with `time_s` from its start. One with no rows is left out."""
-        for number, chunks in itertools.groupby(self._chunks(table), key=lambda chunk: chunk[0]):
+        for number, chunks in itertools.groupby(self.chunks(table), key=lambda chunk: chunk[0]):
             yield number, join([columns for _, columns in chunks])
 
-    def _chunks(self, table: str) -> Iterator[tuple[int, Columns]]:
+    def chunks(self, table: str) -> Iterator[tuple[int, Columns]]:
+        """The same rows as `arrays`, no more than a piece at a time."""
         before = 0
         for source, placed, live in zip(self._sources, self._placed, self._live, strict=True):
             for piece in placed:
@@ -99,7 +100,7 @@ class Run:
         """All rows, each with its place in a recording. Columns of more than one dimension are left out."""
         chunks = [
             {"stretch": np.full(len(columns["time_s"]), number)} | {k: v for k, v in columns.items() if v.ndim == 1}
-            for number, columns in self._chunks(table)
+            for number, columns in self.chunks(table)
         ]
         rows = pd.DataFrame(join(chunks or [self._no_rows(table)])).rename(columns={"time_s": "stretch_s"})
         place = self.locate(rows["stretch"], rows["stretch_s"])
