@@ -3,11 +3,12 @@
 import numpy as np
 
 from rorqual.dsp.audio import Audio, Columns
-from rorqual.fin.measurement.windows import band_edges, cut_windows, decibels, median_where
+from rorqual.fin.measurement.windows import band_edges, cut_windows, decibels, quantile_where
 
 WINDOW_S = 8
 RATE = 250
 FRAME, FFT, HOP = 256, 1024, 8
+BATCH = 16
 BINS = 205  # up to 50 Hz; the band-pass leaves nothing above
 
 
@@ -26,17 +27,18 @@ def measure(audio: Audio, times_s: np.ndarray, earliest_s: np.ndarray, latest_s:
     lag_s = frame_s - time_s[:, None]
 
     envelope = power.max(axis=2, where=(np.abs(lag_s) <= 0.6)[:, None], initial=0)
-    envelope -= median_where(power, recorded[:, None])
-    low_hz, high_hz = band_edges(envelope, hz)
+    envelope -= quantile_where(power, recorded[:, None], 0.5)
+    peak = envelope.argmax(axis=1)
+    low_hz, high_hz = band_edges(envelope, peak, hz)
 
     band = power[:, (hz >= 15) & (hz <= 25)]
     quiet = recorded & ((lag_s < -1) | (lag_s > 3))
-    background = median_where(band.reshape(len(band), -1), np.tile(quiet, band.shape[1]))
+    background = quantile_where(band.reshape(len(band), -1), np.tile(quiet, band.shape[1]), 0.5)
     level_db = decibels(envelope.max(axis=1))
     return {
         "time_s": time_s,
         "center_hz": (low_hz + high_hz) / 2,
-        "peak_hz": hz[envelope.argmax(axis=1)],
+        "peak_hz": hz[peak],
         "bandwidth_hz": high_hz - low_hz,
         "snr_db": level_db - decibels(background),
         "level_db": level_db,
