@@ -34,8 +34,10 @@ def frequencies(length: int) -> np.ndarray:
 
 def band(hz: np.ndarray, low_hz: float, high_hz: float, order: float) -> np.ndarray:
     """The gain of a Butterworth-like band-pass filter."""
-    hz = np.maximum(hz, 0.05)
-    return 1 / np.hypot(1, (low_hz / hz) ** order) / np.hypot(1, (hz / high_hz) ** order)
+    beyond = np.stack([low_hz / np.maximum(hz, 0.05), hz / high_hz]).astype(np.float32)
+    # Clipping keeps the powers of steep filters within float32, and stops 120 dB down.
+    powers = np.clip(beyond, 10 ** (-6 / order), 10 ** (6 / order)) ** np.float32(2 * order)
+    return 1 / np.sqrt((1 + powers).prod(axis=0))
 
 
 def filtered(samples: np.ndarray, gain: np.ndarray) -> np.ndarray:

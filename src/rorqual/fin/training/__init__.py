@@ -1,0 +1,1 @@
+"""Training detectors on labelled audio, and exporting them. Needs the 'train' extra."""

@@ -1,0 +1,93 @@
+"""How the paper trains its network (sections 2.2 to 2.4): on 5 s windows that do or do not hold a pulse."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from rorqual.errors import RorqualError
+from rorqual.fin import RATE
+from rorqual.fin.features import PAPER_WINDOW_S
+from rorqual.fin.labels import LabelledAudio
+from rorqual.fin.networks.paper import PaperNetwork
+from rorqual.fin.training.loop import beside
+
+WINDOW = PAPER_WINDOW_S * RATE
+OVERSAMPLING = 4
+NOISE_SNR_DB = -3.0
+EPOCHS = 50
+BATCH = 16
+LEARNING_RATE = 1e-3
+DECAY = 0.97
+WEIGHT_DECAY = 0.04
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Standardized 5 s windows as rows: those centred on a pulse, and those with none."""
+
+    positive: np.ndarray
+    negative: np.ndarray
+
+
+def cut_windows(sources: Iterable[LabelledAudio]) -> Windows:
+    """A window around each pulse, and windows end to end through the labelled time without one."""
+    positive, negative = [np.empty((0, WINDOW), np.float32)], [np.empty((0, WINDOW), np.float32)]
+    for labelled in sources:
+        spans_s = [(0, labelled.audio.duration_s)] if labelled.complete_s is None else labelled.complete_s
+        centres_s = np.concatenate([np.empty(0), *(_tile(*span_s) for span_s in spans_s)])
+        clear = labelled.without_pulse(centres_s, PAPER_WINDOW_S / 2 + 0.5)
+        positive.append(_around(labelled.audio.samples, labelled.pulses_s))
+        negative.append(_around(labelled.audio.samples, centres_s[clear]))
+    return Windows(np.concatenate(positive), np.concatenate(negative))
+
+
+def _tile(begin_s: float, end_s: float) -> np.ndarray:
+    """Centres of windows that fill a span. A short span, such as a rejected detection, gets one."""
+    count = max(1, int((end_s - begin_s) / PAPER_WINDOW_S))
+    return (begin_s + end_s) / 2 + PAPER_WINDOW_S * (np.arange(count) - (count - 1) / 2)
+
+
+def _around(samples: np.ndarray, centres_s: np.ndarray) -> np.ndarray:
+    firsts = np.round(centres_s * RATE).astype(int) - WINDOW // 2
+    firsts = firsts[(firsts >= 0) & (firsts <= len(samples) - WINDOW)]
+    return _standardized(samples[firsts[:, None] + np.arange(WINDOW)])
+
+
+def _standardized(windows: np.ndarray) -> np.ndarray:
+    return (windows - windows.mean(axis=1, keepdims=True)) / (windows.std(axis=1, keepdims=True) + 1e-20)
+
+
+def with_brown_noise(windows: np.ndarray, snr_db: float, rng: np.random.Generator) -> np.ndarray:
+    """Standardized windows, with brown noise that is `snr_db` weaker than they are."""
+    noise = _standardized(np.cumsum(rng.standard_normal(windows.shape, dtype=np.float32), axis=1))
+    return windows + noise * 10 ** (-snr_db / 20)
+
+
+class PaperRecipe:
+    """Adam on shuffled batches, with the positives four times over and brown noise added."""
+
+    def __init__(self, network: PaperNetwork, windows: Windows, seed: int, epochs: int = EPOCHS) -> None:
+        if not len(windows.positive) or not len(windows.negative):
+            raise RorqualError("the paper's network needs both pulses and labelled time without them to train on")
+        self.network, self._seed = network, seed
+        self._windows, self._positives = np.concatenate([windows.positive, windows.negative]), len(windows.positive)
+        rows = np.arange(len(self._windows))
+        self._rows = np.repeat(rows, np.where(rows < self._positives, OVERSAMPLING, 1))
+        self._epoch_steps = -(-len(self._rows) // BATCH)
+        self._shuffled = (-1, self._rows)
+        self.steps = epochs * self._epoch_steps
+        self.optimizer = torch.optim.Adam(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
+
+    def learning_rate(self, step: int) -> float:
+        return LEARNING_RATE * DECAY ** (step // self._epoch_steps)
+
+    def loss(self, step: int, rng: np.random.Generator) -> torch.Tensor:
+        epoch, batch = divmod(step, self._epoch_steps)
+        if self._shuffled[0] != epoch:
+            self._shuffled = (epoch, np.random.default_rng([self._seed, epoch, 1]).permutation(self._rows))
+        rows = self._shuffled[1][batch * BATCH :][:BATCH]
+        logits = self.network.classify(beside(self.network, with_brown_noise(self._windows[rows], NOISE_SNR_DB, rng)))
+        return functional.binary_cross_entropy_with_logits(logits, beside(self.network, rows < self._positives))
