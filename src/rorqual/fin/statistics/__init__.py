@@ -1,0 +1,1 @@
+"""From songs to findings: note types, intervals, trends, changes and presence."""

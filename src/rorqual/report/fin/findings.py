@@ -1,0 +1,160 @@
+"""The results in plain words."""
+
+from typing import Any
+
+import pandas as pd
+
+from rorqual.fin.statistics import presence
+from rorqual.fin.statistics.analysis import Findings
+from rorqual.fin.statistics.history import MEASURES, History
+from rorqual.fin.statistics.note_types import UNTYPED
+from rorqual.fin.statistics.notes import ALL
+from rorqual.fin.statistics.results import Results
+from rorqual.report.fin.wording import at_site, count, interval, listed, month_name, sentence, subject
+
+_CHANGES_TOLD = 6
+
+
+def overview(results: Results) -> list[str]:
+    """What was found in all the data, apart from changes over time."""
+    findings = results.analysis.overall
+    lines = [_amount(results), *_presence(results)]
+    if len(findings.songs):
+        lines += [*_types(results), *_intervals(findings), *_structure(findings)]
+    return lines
+
+
+def _amount(results: Results) -> str:
+    songs, pulses = results.analysis.overall.songs, int(results.counts["pulses"].sum())
+    hours = results.effort["duration_s"].sum() / 3600
+    amount = f"{hours:,.1f} hours" if hours >= 1 else f"{hours * 60:.1f} minutes"
+    held = f" in {amount} of audio" if results.named_pulses == 0 and len(results.effort) else ""
+    if not pulses:
+        return f"No fin whale pulse was found{held}."
+    if songs.empty:
+        return f"{count(pulses, 'pulse')}{held}, but no song."
+    sung = "all in" if songs["pulses"].sum() == pulses else f"{songs['pulses'].sum():,} of them in"
+    first, last = (f"{time:%Y-%m-%d}" if pd.notna(time) else "" for time in (songs["start"].min(), songs["end"].max()))
+    dates = "" if not first else f", on {first}" if first == last else f", from {first} to {last}"
+    return (
+        f"{count(pulses, 'pulse')}{held}, {sung} {count(len(songs), 'song')} "
+        f"and {count(songs['bout'].nunique(), 'bout')}{dates}."
+    )
+
+
+def _presence(results: Results) -> list[str]:
+    status = results.hours.loc[results.hours["recorded_s"] > 0, "status"]
+    if len(status) < 2:
+        return []
+    line = f"Song was heard in {(status == presence.SONG).sum():,} of the {len(status):,} clock hours with a recording."
+    if masked := (status == presence.MASKED).sum():
+        line += f" Noise masked {masked:,} of the others, which therefore do not show that whales were silent."
+    return [line]
+
+
+def _types(results: Results) -> list[str]:
+    findings, analysis = results.analysis.overall, results.analysis
+    types = findings.frequencies.set_index("series")
+    if types.empty:
+        return [] if analysis.types_given else ["The pulses have no centre frequency, so note types are unknown."]
+    if len(types) == 1:
+        how = (
+            "There are too few pulses to look for a second note type"
+            if findings.types is None
+            else "The songs hold one note type"
+        )
+        return [f"{how}. The median centre frequency is {types['median'].iloc[0]:.2f} Hz."]
+    share = types["count"] / types["count"].sum()
+    line = "The songs hold two note types: " + listed(
+        f"{t} near {types.at[t, 'median']:.1f} Hz ({share[t]:.0%})" for t in types.index
+    )
+    if analysis.types_given:
+        return [f"{line}, as the table names them."]
+    if analysis.boundaries["used"].any():
+        return [f"{line}. Each period has its own boundary between them."]
+    own = (
+        "Each group has its own boundary." if len(analysis.groups) > 1 and results.settings.profile == "global" else ""
+    )
+    boundary = findings.types.boundary_hz if findings.types else None
+    return [
+        " ".join(filter(None, [f"{line}.", boundary and f"Over all the data they divide at {boundary:.2f} Hz.", own]))
+    ]
+
+
+def _intervals(findings: Findings) -> list[str]:
+    parts = [
+        f"{row.median:.2f} s{'' if row.series == UNTYPED else f' for {row.series}'} "
+        f"({count(row.count, 'interval')}{f', 95% CI {interval(row)}' if interval(row) else ''})"
+        for row in findings.intervals.itertuples()
+    ]
+    return [f"The median interval is {listed(parts)}."] if parts else []
+
+
+def _structure(findings: Findings) -> list[str]:
+    patterns = findings.songs["pattern"].value_counts().drop("too short", errors="ignore")
+    lines = (
+        [f"Song patterns: {listed(f'{number:,} {name}' for name, number in patterns.items())}."]
+        if len(patterns)
+        else []
+    )
+    clear = findings.components[findings.components["low"] * findings.components["high"] > 0]
+    for word, rows in (("shorter", clear[clear["r"] < 0]), ("longer", clear[clear["r"] > 0])):
+        if len(rows):
+            parts = listed(f"{row.component} (r = {row.r:.2f})" for row in rows.itertuples())
+            lines.append(f"Higher notes are followed by {word} intervals in {parts}.")
+    return lines
+
+
+def over_time(history: History) -> list[str]:
+    """Abrupt changes and slopes, or why there are none."""
+    lines = [_change(row) for row in history.changes.head(_CHANGES_TOLD).itertuples()]
+    if len(history.changes) > _CHANGES_TOLD:
+        lines.append(f"changes.csv lists {count(len(history.changes) - _CHANGES_TOLD, 'more abrupt change')}.")
+    if history.trends.empty:
+        return ["There is too little dated song for any trend."]
+    for measure in MEASURES:
+        for per in ("year", "month"):
+            lines += _slopes(history, measure, per)
+    return lines
+
+
+def _change(row: Any) -> str:
+    unit = MEASURES[row.measure].unit
+    line = sentence(
+        f"{subject(row.measure, row.series)}{at_site(row.site)} {'fell' if row.after < row.before else 'rose'} abruptly "
+        f"from {row.before:.1f} to {row.after:.1f} {unit} between {month_name(row.last_before)} and {month_name(row.first_after)}"
+    )
+    if not row.coincides_with:
+        return line
+    line += f" This coincides with {row.coincides_with}"
+    if row.site == ALL and row.seen_at:
+        return f"{line}, but it also shows within {row.seen_at} alone."
+    return f"{line}, and need not be a change in the song."
+
+
+def _slopes(history: History, measure: str, per: str) -> list[str]:
+    rows = history.headline(measure, per)
+    fitted, kind = rows[rows["why_not"] == ""], "yearly" if per == "year" else "seasonal"
+    if rows.empty:
+        return []
+    if fitted.empty:
+        return [f"No {kind} trend in {measure} is given: {rows['why_not'].iloc[0]}."]
+    unit = MEASURES[measure].unit
+    lines, unclear = [], []
+    for row in fitted.itertuples():
+        if row.low * row.high <= 0:
+            name = "" if row.Index == UNTYPED else f"{row.Index} "
+            unclear.append(f"{name}{row.slope:+.3f} {unit} a {per} (95% CI {interval(row, 3)})")
+            continue
+        season = f"from {row.months}" if row.months else "through the season"
+        when = f"from {row.first[:4]} to {row.last[:4]}" if per == "year" else season
+        when += ", within sites" if row.site == ALL else ""
+        own = history.changes[(history.changes["measure"] == measure) & (history.changes["series"] == row.Index)]
+        when += ", apart from abrupt changes" if len(own) and per == "year" else ""
+        moved = f"{'rose' if row.slope > 0 else 'fell'} by {abs(row.slope):.3f} {unit} a {per}"
+        lines.append(sentence(f"{subject(measure, row.Index)} {moved} {when} (95% CI {interval(row, 3)})"))
+    if unclear:
+        lines.append(f"No clear {kind} trend in {measure}: {listed(unclear)}.")
+    if len(fitted) < len(rows):
+        lines[-1] += f" There is too little data for {listed(rows.index.difference(fitted.index))}."
+    return lines

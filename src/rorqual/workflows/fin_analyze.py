@@ -1,0 +1,157 @@
+"""`rorqual fin analyze`: from pulses to songs, note types, intervals, trends and a report."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, field_validator
+
+from rorqual.errors import UsageError
+from rorqual.fin.boxes import song_boxes
+from rorqual.fin.pulse_table import read_literature, read_pulses
+from rorqual.fin.song_table import find_songs, sung_order
+from rorqual.fin.statistics import presence
+from rorqual.fin.statistics.analysis import analyze_songs
+from rorqual.fin.statistics.notes import names
+from rorqual.fin.statistics.results import Results
+from rorqual.fin.statistics.settings import StatisticsSettings
+from rorqual.fin.statistics.summary import summarize
+from rorqual.recordings.settings import parse_timezone
+from rorqual.report.fin.cautions import cautions
+from rorqual.report.fin.example import choose_example
+from rorqual.report.fin.page import write_report
+from rorqual.settings import ComputeSettings, Inputs, PathLike, as_paths, takes
+from rorqual.study import OpenStudy, Study, open_study
+from rorqual.tables import TableSettings, find_column
+from rorqual.workflows.fin_sources import NOISE_FILE, Source, join_sources, load_study
+
+_DETECTION_FILES = ("pulses.csv", "effort.csv", "recordings.csv", NOISE_FILE, "raven/*.pulses.*")
+
+
+class AnalysisSettings(StatisticsSettings):
+    literature: Path | None = Field(
+        default=None,
+        description="A table of published intervals (year, pair, ipi_s, source) to add to the yearly trend.",
+    )
+
+
+class FinAnalyzeSettings(AnalysisSettings, TableSettings, ComputeSettings):
+    site: str = Field(default="", description="The site of pulses that name none.")
+    timezone: str = Field(
+        default="UTC", description="The zone of a table's times that state none, such as Europe/Paris."
+    )
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        parse_timezone(name)
+        return name
+
+
+@takes(FinAnalyzeSettings)
+def fin_analyze(inputs: Inputs, out: PathLike, settings: FinAnalyzeSettings) -> Study:
+    """Find songs, note types, intervals and trends in fin whale studies, or in tables of pulses or intervals.
+
+    With one study as both the input and `out`, its analysis is redone in place. Unless `profile` is given, it is
+    that with which the studies' pulses were measured.
+    """
+    paths = list(dict.fromkeys(Path(path).resolve() for path in as_paths(inputs)))
+    if not paths:
+        raise UsageError("give at least one study or table")
+    in_place = paths == [Path(out).resolve()]
+    source = join_sources([_load(path, settings) for path in paths])
+    profiles = {each["profile"] for each in source.detections}
+    if len(profiles) == 1 and "profile" not in settings.model_fields_set:
+        settings = settings.model_copy(update={"profile": profiles.pop()})
+    check_analysis(settings, source.pulses)
+
+    with open_study(out, "fin analyze", settings, extends="fin detect" if in_place else None) as study:
+        study.problems += source.problems
+        study.recordings = source.recordings if len(source.recordings) else None
+        study.manifest["detections"] = source.detections
+        if in_place:
+            study.keep(*_DETECTION_FILES)
+        else:
+            study.manifest["inputs"] = [str(path) for path in paths]
+            study.write_table("pulses.csv", source.pulses)
+            study.write_table("effort.csv", source.effort)
+            study.write_table("recordings.csv", source.recordings)
+            source.noise.to_parquet(study.draft(NOISE_FILE), index=False)
+        _analyze(study, source, settings)
+    # Recordings that detection could not read stay in problems.csv, but this command read all of its own inputs.
+    study.problems = [problem for problem in study.problems if not problem.unread]
+    return study
+
+
+def _load(path: Path, settings: FinAnalyzeSettings) -> Source:
+    if path.is_dir():
+        source = load_study(path, settings.group_by)
+    else:
+        zone, order = parse_timezone(settings.timezone), settings.date_order
+        pulses = read_pulses(path, extra=settings.group_by, columns=settings.column, date_order=order, timezone=zone)
+        source = Source(str(path), pulses)
+    if settings.site:
+        source.fill("site", settings.site)
+    return source
+
+
+def check_analysis(settings: AnalysisSettings, pulses: pd.DataFrame | None = None) -> None:
+    """Refuse a bad literature table or group before any long work. Leave out `pulses` before detection."""
+    if settings.literature:
+        read_literature(settings.literature)
+    columns = pd.DataFrame(columns=["site", "recorder", "channel", "recording"]) if pulses is None else pulses
+    if not find_column(columns, settings.group_by):
+        raise UsageError(f"--group-by {settings.group_by}: the pulses have no such column")
+
+
+def analyze_into(
+    study: OpenStudy, pulses: pd.DataFrame, effort: pd.DataFrame, noise: pd.DataFrame, settings: AnalysisSettings
+) -> None:
+    """Analyse freshly detected pulses, and write all that follows pulses.csv and effort.csv."""
+    known = study.settings | study.manifest
+    detections = [{name: known.get(name) for name in ("model", "model_sha256", "threshold", "profile")}]
+    study.manifest["detections"] = detections
+    noise.to_parquet(study.draft(NOISE_FILE), index=False)
+    _analyze(study, Source(str(study.path), pulses, effort, noise, detections=detections), settings)
+
+
+def _analyze(study: OpenStudy, source: Source, settings: AnalysisSettings) -> None:
+    pulses = find_songs(source.pulses, settings.profile)
+    source.pulses = pulses.iloc[:0].copy()  # millions of rows must not be held twice
+    effort, noise = source.effort, presence.noise_blocks(source.noise, source.effort, pulses, settings)
+    group_by = find_column(pulses, settings.group_by, required=True)
+    settings = settings.model_copy(update={"group_by": group_by})
+
+    hours = presence.hourly_presence(pulses, effort, noise)
+    counts = _count_pulses(pulses, group_by)
+    named = int(pulses["song_name"].count()) if "song_name" in pulses else 0
+    study.write_table("dropped_pulses.csv", pulses[pulses["song"].isna()].drop(columns=["song", "bout", "ipi_s"]))
+    del pulses["dropped"]
+    pulses = _take_rows(pulses, sung_order(pulses))
+
+    literature = read_literature(settings.literature) if settings.literature else None
+    groups = {*counts["group"], *(names(effort[group_by]).unique() if group_by in effort else ())}
+    analysis = analyze_songs(pulses, settings, literature, groups)
+    results = Results(settings, analysis, counts, named, effort, noise, hours, presence.daily_presence(hours))
+    pulses["type"] = analysis.notes["type"]
+    last = ["song", "bout", "type", "ipi_s"]
+    study.write_table("song_pulses.csv", pulses[[*pulses.columns.drop(last), *last]].round({"ipi_s": 6}))
+    study.write_raven("songs", song_boxes(pulses, analysis.overall.songs))
+    example = choose_example(pulses, effort)
+    del pulses
+
+    for name, table in results.tables().items():
+        study.write_table(name, table)
+    warnings = cautions(results, source.detections)
+    study.write_json("summary.json", summarize(results, warnings))
+    write_report(study, results, warnings, source.detections, example)
+
+
+def _take_rows(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+    """`table.iloc[rows]` with a fresh index, using the table up column by column."""
+    return pd.DataFrame({name: table.pop(name).array.take(rows) for name in list(table.columns)}, copy=False)
+
+
+def _count_pulses(pulses: pd.DataFrame, group_by: str) -> pd.DataFrame:
+    rows = pulses[["dropped"]].assign(group=names(pulses[group_by]), pulses=True, undated=pulses["time"].isna())
+    return rows.groupby(["group", "dropped"], observed=True, as_index=False).sum()
