@@ -1,6 +1,7 @@
 """Telling from names alone which recording a table, or a path inside one, means."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from pathlib import Path, PureWindowsPath
@@ -12,21 +13,26 @@ KINDS = frozenset({"pulses", "songs", "units", "phrases", "themes", "topics", "m
 """Words in a table's name that say what it holds, as in `X.units.txt`."""
 
 
+def _fold(name: str) -> str:
+    """Windows ignores case in names, and macOS spells accents apart from their letters."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 def stem_of(recording: str) -> str:
     """A recording's name in lower case, without folders (of any system) or the audio suffix."""
-    name = PureWindowsPath(recording).name.casefold()
+    name = _fold(PureWindowsPath(recording).name)
     stem, dot, suffix = name.rpartition(".")
     return stem if dot + suffix in SUFFIXES else name
 
 
 def audio_in(folder: Path) -> dict[str, Path]:
     """The audio files in a folder, by stem."""
-    return {stem_of(path.name): path for path in sorted(folder.iterdir()) if path.suffix.lower() in SUFFIXES}
+    return {stem_of(path.name): path for path in sorted(folder.glob("*")) if path.suffix.lower() in SUFFIXES}
 
 
 def split_name(table: Path, *stems: Container[str]) -> tuple[str, set[str]] | None:
     """The longest of the stems that a table's name starts with, and the words that follow it."""
-    name = table.name.casefold()
+    name = _fold(table.name)
     # A digit next means another recording: X_2.txt is not about X.wav.
     for cut in reversed([*re.finditer(r"\.|[-_ ](?!\d)", name)]):
         if any(name[: cut.start()] in known for known in stems):
@@ -44,7 +50,7 @@ def implied_recording(table: Path) -> str:
 
 def shared_ending(first: str, second: str) -> int:
     """How many folders, counted upwards from the file, two paths have in common."""
-    folders = [PureWindowsPath(path.casefold()).parts[-2::-1] for path in (first, second)]
+    folders = [PureWindowsPath(_fold(path)).parts[-2::-1] for path in (first, second)]
     pairs = list(zip(*folders, strict=False))
     return next((count for count, (a, b) in enumerate(pairs) if a != b), len(pairs))
 

@@ -61,6 +61,9 @@ def annotations_for(
         if not given and kind and not preferred and words & KINDS:
             continue
         namesake = names.find(stem, table) if stem else None
+        beside = audio_beside(table.parent).get(stem or "")
+        if namesake and beside and not given and Path(namesake).absolute().parent != table.parent:
+            namesake = None  # it belongs to the audio beside it, which only shares a name with ours
         if given and not stem and len(found) == len(recordings) == 1:
             namesake = recordings[0]
         try:

@@ -32,7 +32,7 @@ _LABEL = (
 _REMARK = re.compile(r"(?i)comments?|notes?|remarks?")
 _MEASUREMENT = re.compile(
     r"(?i).*\(.+\)|.*_(s|hz|db)|.* rel(\.|ative)|pfc .*|(beg|begin|end) .*"
-    r"|selection|view|channel|duration|time|site|recorder|column_\d+"
+    r"|selection|view|channel|duration|time|date|year|site|location|recorder|column_\d+"
 )
 _AUDACITY = ("begin_s", "end_s", "label")
 
@@ -158,5 +158,8 @@ def _channels(table: pd.DataFrame, column: str) -> pd.Series:
 def _label_column(table: pd.DataFrame, stated: str | None, used: set[str | None]) -> str | None:
     if stated:
         return find_column(table, stated, required=not table.empty)
+    # Raven adds a blank label column of its own. In any other table a blank one is meant.
+    if not find_column(table, "Selection") and (known := find_column(table, *_LABEL)):
+        return _filled_column(table, *_LABEL) or known
     others = [name for name in table.columns if name not in used and not _MEASUREMENT.fullmatch(name)]
     return _filled_column(table, *_LABEL, *sorted(others, key=lambda name: bool(_REMARK.fullmatch(name))))

@@ -2,7 +2,7 @@
 
 from rorqual.tables.columns import cell_error, find_column, map_columns
 from rorqual.tables.numeric import integers, numbers, typed
-from rorqual.tables.reading import read_table
+from rorqual.tables.reading import read_batches, read_table
 from rorqual.tables.settings import DateOrder, TableSettings
 from rorqual.tables.timestamps import times
 from rorqual.tables.writing import write_csv
@@ -15,6 +15,7 @@ __all__ = [
     "integers",
     "map_columns",
     "numbers",
+    "read_batches",
     "read_table",
     "times",
     "typed",

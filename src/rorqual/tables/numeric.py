@@ -18,7 +18,8 @@ _GROUPED = {
     ".": r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$",
     ",": r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$",
 }
-_SPACED = "^[-+]?\\d{1,3}([ '\u00a0\u2009\u2019\u202f]\\d{3})+([.,]\\d*)?$"
+_SPACED = "^[-+]?\\d{1,3}([ '\u2019]\\d{3})+([.,]\\d*)?$"
+_UNIT = re.compile(r"(?i)[_(\[ ](s|hz|db)[)\]]?$")  # of a column's name, which its cells may repeat
 _FRACTION = re.compile(r"[-+]?(?:\d*|\d{1,3}(?:[., ]\d{3})+)([.,])\d+(?:[eE][-+]?\d+)?")
 
 
@@ -81,7 +82,9 @@ def _parse(table: pd.DataFrame, column: str) -> pa.Array:
         if not pc.any(pc.match_substring(cells, ".")).as_py():
             return pc.replace_substring(cells, ",", ".").cast(pa.float64())
 
-    cells = pc.replace_substring(cells, "\u2212", "-")
+    cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-")
+    if unit := _UNIT.search(column):
+        cells = pc.replace_substring_regex(cells, rf"(?i)\s*{unit[1]}$", "")
     unspaced = pc.replace_substring_regex(cells, r"[^-+\d.,]", "")
     cells = pc.if_else(_matches(cells, _SPACED), unspaced, cells)
     either = _matches(cells, _EITHER)
