@@ -1,10 +1,11 @@
 """Finding recordings, working out their times, and streaming them as continuous stretches."""
 
 from rorqual.recordings.archive import Archive, clip, open_archive
-from rorqual.recordings.names import start_from_name
 from rorqual.recordings.recording import Recording
 from rorqual.recordings.settings import ReadSettings
 from rorqual.recordings.stretch import Part, Stretch, locate
+from rorqual.recordings.times.names import start_from_name
+from rorqual.recordings.times.zones import parse_timezone
 
 __all__ = [
     "Archive",
@@ -15,5 +16,6 @@ __all__ = [
     "clip",
     "locate",
     "open_archive",
+    "parse_timezone",
     "start_from_name",
 ]

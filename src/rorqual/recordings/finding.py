@@ -1,28 +1,126 @@
-"""From the files, folders, globs and URLs that a user names to a list of recordings."""
+"""From the files, folders, globs and URLs that a user names to a list of files."""
 
 import glob
 import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
-from rorqual.errors import UsageError
-from rorqual.recordings.storage import File
+from rorqual.errors import Problem, UsageError
+from rorqual.recordings.formats import miniseed
+from rorqual.recordings.storage import File, explain, is_url
 
-SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".mp3", ".aif", ".aiff")
+MAX_FILES = 2_000_000
+SUFFIXES = (
+    ".wav",
+    ".wave",
+    ".rf64",
+    ".w64",
+    ".bwf",
+    ".flac",
+    ".ogg",
+    ".oga",
+    ".opus",
+    ".mp3",
+    ".aif",
+    ".aiff",
+    ".aifc",
+)
+
+# Audio that cannot be decoded is listed, or a folder of it would pass for silence.
+_NOT_SUPPORTED = (".sud", ".w4v", ".wac", ".wv", ".m4a", ".aac", ".wma")
+_SYSTEM_FOLDERS = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir")
+_STUDY_MARK = "study.json"
+
+
+def is_audio(name: str) -> bool:
+    """Whether a search should pick up a file of this name."""
+    known = name.lower().endswith(SUFFIXES + _NOT_SUPPORTED) or miniseed.NAME.search(name) is not None
+    return known and not name.startswith("._")
+
+
+def find_files(inputs: list[str], problems: list[Problem]) -> list[File]:
+    """Every file that the inputs name or hold, once each, in the order of their paths."""
+    found: dict[str, File] = {}
+    for given in inputs:
+        for file in _remote(given) if is_url(given) else _local(given, problems):
+            if file.path in found:
+                problems.append(Problem(file.path, "duplicate", "given more than once, and read once"))
+            found[file.path] = file
+            if len(found) > MAX_FILES:
+                raise UsageError(f"{given}: more than {MAX_FILES:,} recordings; run the archive in parts")
+    others = [path for path in found if path.lower().endswith(_NOT_SUPPORTED)]
+    converted = {os.path.splitext(path)[0] for path in found.keys() - set(others)} if others else set()
+    for path in others:
+        del found[path]
+        stem, suffix = os.path.splitext(path)
+        if stem not in converted:
+            problems.append(Problem(path, "unreadable", f"{suffix} cannot be read; convert it to WAV or FLAC", True))
+    return [found[path] for path in sorted(found)]
 
 
 def describe(path: str) -> File:
+    """One file or URL as it is now. Raises OSError."""
+    if is_url(path):
+        from rorqual.recordings.cloud.stores import store_for
+
+        return store_for(path).describe(path)
     status = os.stat(path)
     return File(os.path.abspath(path), status.st_size, str(status.st_mtime_ns))
 
 
-def find_files(inputs: list[str]) -> list[File]:
-    paths = set()
-    for given in inputs:
-        matches = [given] if os.path.exists(given) else glob.glob(given, recursive=True)
-        if not matches:
-            raise UsageError(f"{given}: no such file or folder")
-        for match in matches:
-            if os.path.isfile(match) and (match == given or match.lower().endswith(SUFFIXES)):
-                paths.add(match)
-            for folder, _, names in os.walk(match):
-                paths.update(os.path.join(folder, n) for n in names if n.lower().endswith(SUFFIXES))
-    return [describe(path) for path in sorted(paths)]
+def _remote(url: str) -> list[File]:
+    from rorqual.recordings.cloud.stores import list_url
+
+    return list_url(url, is_audio)
+
+
+def _local(given: str, problems: list[Problem]) -> Iterator[File]:
+    path = given if os.path.lexists(given) else os.path.expanduser(given)
+    if os.path.isdir(path):
+        paths: Iterable[str] = _search(path, problems)
+    elif os.path.exists(path):
+        paths = [path]
+    elif matches := glob.glob(path, recursive=True):
+        paths = _from_matches(matches, problems)
+    else:
+        raise UsageError(f"{given}: no such file or folder")
+    for one in paths:
+        try:
+            yield describe(one)
+        except OSError as error:
+            problems.append(Problem(os.path.abspath(one), "unreadable", explain(error), unread=True))
+
+
+def _from_matches(matches: list[str], problems: list[Problem]) -> set[str]:
+    """A glob such as `**` matches both a folder and what is in it, and may stray into a study."""
+    matches = [os.path.abspath(match) for match in matches]
+    folders = {match for match in matches if os.path.isdir(match)}
+    skipped = {
+        folder
+        for folder in folders | set(map(os.path.dirname, matches))
+        if any(above.name in _SYSTEM_FOLDERS or (above / _STUDY_MARK).exists() for above in Path(folder, "_").parents)
+    }
+    paths = {
+        match
+        for match in set(matches) - folders
+        if is_audio(os.path.basename(match)) and os.path.dirname(match) not in skipped
+    }
+    for folder in folders - skipped:
+        if os.path.dirname(folder) not in folders:
+            paths.update(_search(folder, problems))
+    return paths
+
+
+def _search(top: str, problems: list[Problem]) -> Iterator[str]:
+    def note(error: OSError) -> None:
+        problems.append(Problem(os.path.abspath(error.filename), "unreadable", explain(error), unread=True))
+
+    seen = set()
+    for folder, below, names in os.walk(top, onerror=note, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen or (_STUDY_MARK in names and folder != top):
+            below.clear()
+            continue
+        seen.add(real)
+        below[:] = sorted(name for name in below if not name.startswith(".") and name not in _SYSTEM_FOLDERS)
+        yield from (os.path.join(folder, name) for name in names if is_audio(name))

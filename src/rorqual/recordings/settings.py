@@ -1,30 +1,13 @@
 """How recordings are read: which channels, and what their names and places mean."""
 
 import re
-from datetime import UTC, timedelta, timezone, tzinfo
 from pathlib import Path
-from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import Field, field_validator
 
-from rorqual.recordings.names import format_pattern
+from rorqual.recordings.times.names import format_pattern
+from rorqual.recordings.times.zones import parse_timezone
 from rorqual.settings import Settings
-
-_OFFSET = re.compile(r"(?:UTC|GMT)?\s*([+-]?)(\d\d?)(?::?([0-5]\d))?", re.IGNORECASE)
-
-
-def parse_timezone(text: str) -> tzinfo:
-    """Turn `UTC`, an offset such as `-8` or `UTC+05:30`, or a zone's name into a time zone."""
-    text = text.strip()
-    if text.upper() in ("UTC", "GMT", "Z"):
-        return UTC
-    if (offset := _OFFSET.fullmatch(text)) and int(offset[2]) <= 14:
-        shift = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
-        return timezone(-shift if offset[1] == "-" else shift)
-    for name in available_timezones():
-        if name.lower() == text.lower():
-            return ZoneInfo(name)
-    raise ValueError(f"unknown time zone {text!r}: use an offset (UTC-8) or a name (Europe/Paris)")
 
 
 class ReadSettings(Settings):
@@ -41,7 +24,7 @@ class ReadSettings(Settings):
     site: str | None = Field(default=None, description="Name of the recording site.")
     deployments: Path | None = Field(
         default=None,
-        description="Table with a path pattern, site, time zone and sensitivity a deployment.",
+        description="A table of path patterns with their site, time zone and sensitivity.",
     )
 
     @field_validator("channel", mode="before")

@@ -1,7 +1,6 @@
 """Continuous audio across files, and the way back from a moment in it to a file and a clock."""
 
 import hashlib
-import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from rorqual.errors import Problem
 from rorqual.recordings.formats.header import Decoder, FormatError, Loss
-from rorqual.recordings.storage import File
+from rorqual.recordings.storage import File, explain
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,6 +69,12 @@ class Stretch:
         return self.parts[0].start
 
     @property
+    def end(self) -> datetime | None:
+        """The UTC time just after the last frame, if it is known."""
+        last = self.parts[-1]
+        return last.cut(last.frames, last.frames, self.rate).start
+
+    @property
     def frames(self) -> int:
         """The length in samples."""
         return self._edges[-1]
@@ -107,7 +112,7 @@ class Stretch:
                     continue
                 span = f"{frame / self.rate:.1f} to {(frame + block.frames) / self.rate:.1f} s"
                 cause = f"no audio from {span}: {block.cause}"
-                problems.append(Problem(part.recording, "damaged", cause, unread=True))
+                problems.append(Problem(part.recording, block.kind, cause, unread=True))
                 frame += block.frames
                 for done in range(0, block.frames, _LOST_BLOCK):
                     yield np.full(min(block.frames - done, _LOST_BLOCK), np.nan, np.float32)
@@ -120,22 +125,15 @@ class Stretch:
 
 def _read(part: Part, channel: int) -> Iterator[np.ndarray | Loss]:
     """Account for every frame of a part, so that a bad file shifts nothing after it."""
-    left, cause = part.frames, "the file ends early"
+    left, loss = part.frames, Loss(0, "the file is cut short", "truncated")
     try:
         for block in part.decoder.read(part.file, channel, part.first_frame, left) if left else ():
             left -= block.frames if isinstance(block, Loss) else len(block)
             yield block
     except (OSError, FormatError) as error:
-        cause = explain(error)
+        loss = Loss(0, explain(error), "unreachable")
     if left:
-        yield Loss(left, cause)
-
-
-def explain(error: Exception) -> str:
-    """The cause of a failed read, without the path that a Problem already holds."""
-    if isinstance(error, OSError) and error.errno and error.strerror:
-        return os.strerror(error.errno).lower()
-    return str(error)
+        yield loss._replace(frames=left)
 
 
 def locate(stretches: Sequence[Stretch], stretch: ArrayLike, stretch_s: ArrayLike) -> "pd.DataFrame":

@@ -1,32 +1,156 @@
 """FLAC, OGG, MP3, AIFF and whatever else libsndfile decodes."""
 
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from typing import BinaryIO
 
-import soundfile
+import numpy as np
+from soundfile import LibsndfileError, SoundFile
 
-from rorqual.recordings.formats.header import Blocks, FormatError, Header, Segment, Track
-from rorqual.recordings.storage import File
+from rorqual.recordings.formats.header import Blocks, Fault, FormatError, Header, Loss, Segment, Track, check_shape
+from rorqual.recordings.storage import File, is_url
+
+_BLOCK_SAMPLES = 1 << 17
+_CAREFUL_FRAMES = 512
+# libsndfile lands wrong in an OGG's last page, and an MP3 frame needs bits from earlier ones. Decoding from this
+# many frames back gives the same samples as decoding from the start.
+_RUN_UP = {"OGG": 1 << 18, "MP3": 1 << 16}
+# Only silence packs tighter than this, so a header that claims more is checked by decoding.
+_MAX_FRAMES_PER_BYTE = 200
+_LARGEST_BITRATE_RATIO = 40
+
+
+class _Sound(SoundFile):
+    def seekable(self) -> bool:
+        """Stop soundfile from seeking after every read, which is slow in FLAC and garbles MP3."""
+        return False
+
+
+class _Feed:
+    """Bytes for libsndfile, which cannot pass exceptions on: they are kept in `error`.
+
+    libsndfile guesses the length of an MP3 that states none from the file's size, and never reads
+    past its guess. A larger `size` than the real one lifts that limit.
+    """
+
+    def __init__(self, stream: BinaryIO, size: int) -> None:
+        self.stream, self.size, self.position = stream, size, 0
+        self.error: BaseException | None = None
+
+    def tell(self) -> int:
+        return self.position
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self.position = max(0, offset + (0, self.position, self.size)[whence])
+        return self.position
+
+    def read(self, count: int) -> bytes:
+        data = b""
+        if self.error is None and self.position < self.size:
+            try:
+                self.stream.seek(self.position)
+                data = self.stream.read(count)
+            except BaseException as error:
+                self.error = error
+        if self.position + count == self.size:  # The decoder looks for a tag at the very end.
+            data = data.ljust(count, b"\0")
+        self.position += len(data)
+        return data
+
+
+@contextmanager
+def _open(file: File, open_ended: bool = False) -> Iterator[SoundFile]:
+    # Opening the stream first gives a missing or forbidden file its own error.
+    with file.open() as stream, ExitStack() as stack:
+        feed = _Feed(stream, file.size * (_LARGEST_BITRATE_RATIO if open_ended else 1))
+        path = file.path if os.name == "nt" else os.fsencode(file.path)
+        try:
+            yield stack.enter_context(_Sound(feed if open_ended or is_url(file.path) else path))
+        finally:
+            if feed.error:
+                raise feed.error
 
 
 @dataclass(frozen=True, slots=True)
 class Compressed:
-    dtype: str
+    """Samples that libsndfile decodes. Damage is stepped over, and decoding goes on after it."""
+
+    open_ended: bool = False
 
     def read(self, file: File, channel: int, first_frame: int, frames: int) -> Blocks:
-        with soundfile.SoundFile(file.path) as sound:
-            sound.seek(first_frame)
-            while frames > 0:
-                block = sound.read(min(frames, 1 << 20), self.dtype, always_2d=True)
-                if not len(block):
-                    return
-                frames -= len(block)
-                yield block[:, channel - 1]
+        """Yield int16 if the file holds 16 bits, and otherwise float32."""
+        frame, end = first_frame, first_frame + frames
+        good_until, careful_until, step = frame, -1, _CAREFUL_FRAMES
+        while frame < end:
+            with suppress(LibsndfileError), _open(file, self.open_ended) as sound:
+                for block in _decode(sound, frame, end, careful_until):
+                    if frame > good_until:
+                        yield Loss(frame - good_until, "the file is damaged there")
+                    good_until = frame = frame + len(block)
+                    step = _CAREFUL_FRAMES
+                    yield block[:, channel - 1]
+            # A failed block is read again in small ones, to keep what comes before the damage.
+            if frame < careful_until:
+                frame, step = frame + step, step + step // 2
+            careful_until = frame + _BLOCK_SAMPLES
+
+
+def _decode(sound: SoundFile, frame: int, end: int, careful_until: int = -1) -> Iterator[np.ndarray]:
+    dtype = "int16" if sound.subtype == "PCM_16" else "float32"
+    buffer = np.empty((_BLOCK_SAMPLES // sound.channels, sound.channels), dtype)
+    position = max(0, frame - _RUN_UP.get(sound.format, 0))
+    if position and sound.seek(position) != position:
+        return
+    while position < end:
+        space = buffer[: (frame if position < frame else end) - position]
+        if frame <= position < careful_until:
+            space = space[:_CAREFUL_FRAMES]
+        if not (count := sound.buffer_read_into(space, dtype)):
+            return
+        if position >= frame:
+            yield space[:count]
+        position += count
 
 
 def read_compressed(file: File) -> Header:
+    """Read the header of any file that libsndfile knows."""
     try:
-        info = soundfile.info(file.path)
-    except soundfile.LibsndfileError as error:
-        raise FormatError(error.error_string) from error
-    decoder = Compressed("int16" if info.subtype == "PCM_16" else "float32")
-    return Header((Track(float(info.samplerate), (Segment(0, info.frames),), decoder),) * info.channels)
+        with _open(file) as sound:
+            rate, channels, frames, is_mp3 = sound.samplerate, sound.channels, sound.frames, sound.format == "MP3"
+            cut_short = sound.format == "AIFF" and _aiff_is_cut(file)
+    except LibsndfileError as error:
+        raise FormatError("not an audio file, or its header is damaged") from error
+    check_shape(rate, channels)
+    faults = [Fault("truncated", f"cut short: {frames / rate:g} s are left", unread=True)] if cut_short else []
+    decoder = Compressed(open_ended=is_mp3 and not _mp3_states_length(file))
+    if decoder.open_ended or frames > file.size * _MAX_FRAMES_PER_BYTE:
+        declared, frames = frames, _count_frames(file, decoder)
+        if frames != declared and not decoder.open_ended:
+            faults.append(Fault.wrong_length(frames / rate))
+    return Header((Track(float(rate), (Segment(0, frames),), decoder),) * channels, faults=faults)
+
+
+def _count_frames(file: File, decoder: Compressed) -> int:
+    frames, endless = 0, 1 << 62
+    for careful_until in (-1, endless):
+        with suppress(LibsndfileError), _open(file, decoder.open_ended) as sound:
+            for block in _decode(sound, frames, endless, careful_until):
+                frames += len(block)
+            break
+    return frames
+
+
+def _aiff_is_cut(file: File) -> bool:
+    with file.open() as stream:
+        return int.from_bytes(stream.read(8)[4:], "big") > file.size
+
+
+def _mp3_states_length(file: File) -> bool:
+    with file.open() as stream:
+        tag = stream.read(10)
+        tag_bytes = 10 + sum(byte << 7 * place for place, byte in enumerate(tag[:5:-1]))
+        stream.seek(tag_bytes if tag.startswith(b"ID3") else 0)
+        first_frame = stream.read(64)
+    return b"Xing" in first_frame or b"Info" in first_frame

@@ -11,6 +11,7 @@ from rorqual.recordings.storage import File
 
 MAX_CHANNELS = 1024
 MAX_RATE = 10_000_000
+MAX_METADATA_BYTES = 1 << 22  # Above a HARP table of 65,535 records.
 
 
 class FormatError(Exception):
@@ -22,6 +23,7 @@ class Loss(NamedTuple):
 
     frames: int
     cause: str
+    kind: str = "damaged"
 
 
 Blocks = Generator[np.ndarray | Loss, None, None]
@@ -64,6 +66,11 @@ class Fault(NamedTuple):
     cause: str
     unread: bool = False
 
+    @classmethod
+    def wrong_length(cls, present_s: float) -> "Fault":
+        """The header was never finished, as when a battery dies, but no audio is missing."""
+        return cls("repaired", f"the header's length is wrong: all {present_s:g} s present are read")
+
 
 @dataclass(slots=True)
 class Header:
@@ -72,6 +79,10 @@ class Header:
     tracks: tuple[Track, ...]
     metadata: dict[bytes, bytes] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
+    clock: str = ""
+    """Where the segments' times come from, in formats that keep time."""
+    gain: float = 1.0
+    usable: bool = True
 
 
 def check_shape(rate: float, channels: int) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 from rorqual.recordings.formats.header import (
+    MAX_METADATA_BYTES,
     Fault,
     FormatError,
     Header,
@@ -16,8 +17,7 @@ from rorqual.recordings.formats.header import (
 from rorqual.recordings.formats.pcm import Pcm
 
 MAGIC = (b"RIFF", b"RF64", b"BW64")
-METADATA = (b"harp", b"LIST", b"guan", b"wamd", b"bext")
-MAX_METADATA_BYTES = 1 << 22  # Above a HARP table of 65,535 records.
+METADATA = (b"harp", b"LIST", b"guan", b"wamd")
 
 _INTEGER, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 _MAX_CHUNKS = 1000
@@ -66,8 +66,7 @@ def read_wav(stream: BinaryIO, size: int) -> Header | None:
         cause = f"cut short: {present / rate:g} s are left of {declared / rate:g} s"
         header.faults.append(Fault("truncated", cause, unread=True))
     elif present != declared:
-        cause = f"the header's length is wrong: all {present / rate:g} s present are read"
-        header.faults.append(Fault("repaired", cause))
+        header.faults.append(Fault.wrong_length(present / rate))
     return header
 
 

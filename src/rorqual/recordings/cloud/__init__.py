@@ -1,0 +1,1 @@
+"""Recordings in buckets and on web servers, through fsspec."""

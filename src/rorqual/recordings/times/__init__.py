@@ -1,0 +1,1 @@
+"""When each recording starts, from its name, its metadata or its sidecar."""
