@@ -1,0 +1,53 @@
+"""`rorqual fin detect`: from recordings to measured pulses, and on to the analysis."""
+
+from functools import partial
+
+from rorqual import fin
+from rorqual.dsp.audio import Audio, Tables
+from rorqual.fin.boxes import pulse_boxes
+from rorqual.fin.detection import DetectionSettings, detect_pulses, detection_threshold, model_hash
+from rorqual.fin.measurement import measure_pulses
+from rorqual.fin.noise import noise_levels
+from rorqual.recordings import ReadSettings, open_archive
+from rorqual.settings import ComputeSettings, Inputs, PathLike, takes
+from rorqual.study import Study, open_study
+from rorqual.workflows.fin_analyze import AnalysisSettings, analyze_into, check_analysis
+
+PIECE_S = 3600
+MIN_RATE = 49.5  # a nominal 50 Hz that runs a little slow
+
+
+class FinDetectSettings(DetectionSettings, AnalysisSettings, ReadSettings, ComputeSettings): ...
+
+
+@takes(FinDetectSettings)
+def fin_detect(inputs: Inputs, out: PathLike, settings: FinDetectSettings) -> Study:
+    """Find and measure fin whale pulses in files, folders, globs or URLs, then link them into songs and report.
+
+    Running it again on the same `out` resumes, and analyses only audio that is new or changed.
+    """
+    check_analysis(settings)
+    detection = settings.only(DetectionSettings)
+    model = {"model_sha256": model_hash(detection), "threshold": detection_threshold(detection)}
+    archive = open_archive(inputs, settings, min_rate=MIN_RATE)
+    with open_study(out, "fin detect", settings) as study:
+        study.manifest.update(model)
+        run = study.analyze(
+            archive,
+            partial(_listen, detection),
+            key=(model, detection.profile),
+            rate=fin.RATE,
+            piece_s=PIECE_S,
+            margin_s=fin.MARGIN_S,
+            label="Detecting",
+        )
+        pulses = run.table("pulses")
+        study.write_table("pulses.csv", pulses)
+        study.write_raven("pulses", pulse_boxes(pulses, "score"))
+        analyze_into(study, pulses, run.effort(), run.table("noise"), settings)
+    return study
+
+
+def _listen(settings: DetectionSettings, audio: Audio) -> Tables:
+    found = detect_pulses(audio, settings)
+    return {"pulses": found | measure_pulses(audio, found["time_s"], settings.profile), "noise": noise_levels(audio)}
