@@ -1,0 +1,1 @@
+"""Searching the topic model's settings for those that agree best with annotations."""

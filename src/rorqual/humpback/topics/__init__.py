@@ -1,0 +1,1 @@
+"""The MBARI topic model: sound becomes frames, frames become words, and runs of words become documents."""

@@ -1,0 +1,90 @@
+"""Cluster frames into words."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from rorqual.settings import SeedSettings
+
+MAX_WORDS = 10_000
+_SAMPLE = 100_000  # frames that the vocabulary is learnt from
+_BATCH, _BATCHES = 1024, 100
+_SEED_POWER = 6  # of a frame's squared distance from the typical frame: its odds of starting a word
+_LLOYD_STEPS = 10
+_WARD_FRAMES = 4000  # Ward's method holds the distance between every pair
+_DISTANCES = 1 << 17  # computed at once, to stay in the processor's cache
+
+
+class VocabularySettings(SeedSettings):
+    vocabulary: int = Field(default=1000, ge=2, le=MAX_WORDS, description="Words that frames are clustered into.")
+    clustering: Literal["minibatch", "kmeans", "ward", "random"] = Field(
+        default="minibatch", description="How words are found. Random takes frames as they are."
+    )
+    components: int = Field(default=32, ge=2, description="Principal components of a frame that are clustered.")
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """A projection of frames on to their principal components, and the words' centres there."""
+
+    projection: np.ndarray
+    centres: np.ndarray
+
+    def words(self, frames: np.ndarray) -> np.ndarray:
+        """The nearest word to each frame."""
+        return _nearest(frames.astype(np.float32) @ self.projection, self.centres)
+
+
+def sample_frames(chunks: Iterable[np.ndarray], expected: float, seed: int) -> np.ndarray:
+    """An even sample, of bounded size, from about `expected` frames that come in chunks."""
+    rng = np.random.default_rng(seed)
+    return np.concatenate([chunk[rng.random(len(chunk)) * expected < _SAMPLE] for chunk in chunks])
+
+
+def learn_vocabulary(sample: np.ndarray, settings: VocabularySettings) -> Vocabulary:
+    """Cluster a sample of frames. There are fewer words than asked for only if there are fewer frames."""
+    rng = np.random.default_rng(settings.seed)
+    frames = sample[rng.permutation(len(sample))].astype(np.float32)
+    centred = frames[: _SAMPLE // 4] - frames[: _SAMPLE // 4].mean(axis=0)
+    axes = np.linalg.eigh((centred.T @ centred).astype(float)).eigenvectors
+    projection = axes[:, ::-1][:, : settings.components].astype(np.float32)
+    points = frames @ projection
+    # Most frames are noise. Words that start on unusual frames describe the song, and leave noise to a few.
+    odds = np.square(points - np.median(points[:_BATCH], axis=0), dtype=float).sum(axis=1) ** _SEED_POWER
+    centres = points[np.argsort(-odds / rng.exponential(size=len(points)), kind="stable")[: settings.vocabulary]]
+    seen = np.zeros(len(centres))
+    if settings.clustering == "minibatch":  # Sculley 2010
+        for _ in range(_BATCHES):
+            batch = points[rng.integers(len(points), size=max(_BATCH, len(centres)))]
+            _absorb(centres, seen, batch, _nearest(batch, centres))
+    elif settings.clustering == "kmeans":
+        for _ in range(_LLOYD_STEPS):
+            _absorb(centres, np.zeros_like(seen), points, _nearest(points, centres))
+    elif settings.clustering == "ward" and len(points := points[:_WARD_FRAMES]) > len(centres):
+        from scipy.cluster.hierarchy import fcluster, linkage
+
+        _absorb(centres, seen, points, fcluster(linkage(points, "ward"), len(centres), "maxclust") - 1)
+    return Vocabulary(projection, centres)
+
+
+def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """The nearest centre has the greatest x.c - |c|^2 / 2, which is one matrix product if x gains a 1."""
+    weights = np.vstack([centres.T, -0.5 * np.square(centres).sum(axis=1)])
+    step = max(64, _DISTANCES // len(centres))
+    nearest, extended = np.empty(len(points), np.uint16), np.ones((step, len(weights)), np.float32)
+    for first in range(0, len(points), step):
+        rows = extended[: len(points) - first]
+        rows[:, :-1] = points[first : first + step]
+        nearest[first : first + step] = (rows @ weights).argmax(axis=1)
+    return nearest
+
+
+def _absorb(centres: np.ndarray, seen: np.ndarray, points: np.ndarray, labels: np.ndarray) -> None:
+    """Move each centre to the mean of its new points and of the `seen` points that it already stands for."""
+    order = np.argsort(labels, kind="stable")
+    used, firsts, counts = np.unique(labels[order], return_index=True, return_counts=True)
+    seen[used] += counts
+    centres[used] += (np.add.reduceat(points[order], firsts) - counts[:, None] * centres[used]) / seen[used, None]

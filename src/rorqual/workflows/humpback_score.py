@@ -1,0 +1,64 @@
+"""Score any humpback study against annotations."""
+
+from typing import Any, Literal
+
+import pandas as pd
+from pydantic import Field
+
+from rorqual.annotations import annotations_for
+from rorqual.errors import RorqualError, UsageError
+from rorqual.humpback.scores import AgreementSettings, agreement, summarise_agreement
+from rorqual.humpback.topics.files import read_model
+from rorqual.report.humpback.topics import Findings, PictureSettings, write_score_report
+from rorqual.settings import PathLike, takes
+from rorqual.study import Study, open_study
+
+
+class ScoreSettings(AgreementSettings, PictureSettings):
+    level: Literal["phrases", "units"] = Field(default="phrases", description="What the annotations mark.")
+
+
+@takes(ScoreSettings)
+def humpback_score(study: PathLike | Study, out: PathLike | None = None, *, settings: ScoreSettings) -> dict[str, Any]:
+    """Give a study's adjusted Rand index against annotations, and its perplexity. With -o, also draw them in a report.
+
+    The result holds the means over recordings (`ari`, `equal_blocks_ari`, `coverage`), each one's row under
+    `recordings`, and `perplexity`, which is None unless the study is a topic model.
+    """
+    source = study if isinstance(study, Study) else Study(study)
+    is_topics = source.command == "humpback topics"
+    found = _found(source, "units.csv" if settings.level == "units" and not is_topics else "phrases.csv")
+    effort, durations = _effort(source, found)
+    truth = annotations_for(durations, settings.annotations, kind=settings.level, label_column=settings.label_column)
+    if not truth:
+        where = settings.annotations[0] if settings.annotations else source.path
+        raise UsageError(f"{where}: no table of {settings.level} matches the study's recordings; see --annotations")
+    scores = agreement(found, truth, effort, settings)
+    if not scores["labelled_s"].any():
+        raise RorqualError(f"{next(iter(truth))}: no annotation in the analysed time has a label; see --label-column")
+    result = {"perplexity": source.summary["perplexity"] if is_topics else None} | summarise_agreement(scores)
+    if out is not None:
+        mixture = (source.table("documents.csv"), read_model(source.path / "rost").by_document) if is_topics else ()
+        with open_study(out, "humpback score", settings) as scored:
+            scored.write_json("summary.json", result)
+            scored.write_table("scores.csv", scores)
+            write_score_report(scored, Findings(effort, found, truth, *mixture), scores, settings)
+    return result
+
+
+def _found(study: Study, name: str) -> pd.DataFrame:
+    """A study's timed rows, with their types as `phrase_type`."""
+    found = study.table(name)
+    if found[["begin_s", "end_s"]].isna().any(axis=None):
+        raise RorqualError(f"{study.file(name)}: has rows without times, so it cannot be compared with annotations")
+    types = found["unit" if name == "units.csv" else "phrase_type"]
+    return found.assign(channel=found.get("channel", 1), phrase_type=types)[types.fillna("") != ""]
+
+
+def _effort(study: Study, found: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, float] | list[str]]:
+    """The time to score, and the recordings, with their durations if the study knows them."""
+    if (study.path / "recordings.csv").is_file():
+        durations = study.table("recordings.csv").set_index("recording")["duration_s"].to_dict()
+        return study.table("effort.csv"), durations
+    effort = found.groupby(["recording", "channel"], as_index=False).agg(duration_s=("end_s", "max"))
+    return effort.assign(offset_s=0.0), effort["recording"].tolist()
