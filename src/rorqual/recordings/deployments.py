@@ -43,18 +43,16 @@ def assign_deployments(files: list[File], settings: ReadSettings) -> list[Deploy
     if settings.deployments is None:
         return [fallback] * len(files)
     rows = _read_rows(settings.deployments, fallback)
-    specific = [(pattern, row) for pattern, row in rows if not pattern.search("/")]
-    # `*north*` should go by the archive's own folders before it goes by /home/north/ above them.
-    above = common_folder(file.location for file in files).rstrip("/").rpartition("/")[0]
+    # A row that matches the archive's own folders is not tried on those above: `*north*` is not /home/north/.
+    above = len(common_folder(file.location for file in files).rstrip("/").rpartition("/")[0])
+    locations = [file.location for file in files]
+    skips = [above if any(pattern.search(path[above:]) for path in locations) else 0 for pattern, _ in rows]
 
-    def match(location: str) -> Deployment:
-        for path, candidates in ((location[len(above) :], specific), (location, rows)):
-            for pattern, row in candidates:
-                if pattern.search(path):
-                    return row
-        return fallback
+    def match(path: str) -> Deployment:
+        matching = (row for (pattern, row), skip in zip(rows, skips, strict=True) if pattern.search(path[skip:]))
+        return next(matching, fallback)
 
-    return [match(file.location) for file in files]
+    return [match(path) for path in locations]
 
 
 def _read_rows(path: Path, fallback: Deployment) -> list[tuple[re.Pattern[str], Deployment]]:

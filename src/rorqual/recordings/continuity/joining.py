@@ -94,7 +94,8 @@ def _recurring_gaps(run: list[Span], problems: list[Problem]) -> list[int]:
     for first, last in pairwise(edges):
         section = slice(first, last + 1)
         is_tail = last == len(run) - 1 and last - first <= previous
-        recurs = is_tail or abs(_trend(elapsed_s[section], lags_s[section], slack_s)) > MAX_DRIFT
+        fastest_drift = MAX_DRIFT + slack_s / (elapsed_s[last] - elapsed_s[first])
+        recurs = is_tail or abs(_trend(elapsed_s[section], lags_s[section], slack_s)) > fastest_drift
         previous = last - first if recurs else 0
         breaks += range(first + 1, last + 1) if recurs else ()
     if breaks:

@@ -11,11 +11,9 @@ from rorqual.recordings.storage import common_folder
 
 _MONTH = "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"  # noqa: E501
 _PERIOD = "year|month|week|day|hour|disk|drive|card|sd|part|batch"
-# A folder named only for a date or a disk, or a date within a folder's name.
-_WHEN = re.compile(
-    rf"/(?:(?:{_MONTH}|{_PERIOD})(?![a-z])|[-_. =\d])+(?=/|$)|(?<!\d)(?:19|20)\d\d(?:[-_]?[0-3]\d){{1,2}}(?!\d)",
-    re.IGNORECASE,
-)
+_DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(?:[-_/]?[0-3]\d){1,2}(?!\d)")
+# A date anywhere in a path, or a folder named only for a time, a disk or a number.
+_WHEN = re.compile(rf"/(?:(?:{_MONTH}|{_PERIOD})(?![a-z])|[-_. =\d])+(?=/|$)|{_DATE.pattern}", re.IGNORECASE)
 _COMPARISONS = 4  # For each pair of folders.
 _Pair = tuple[str, str]
 
@@ -73,8 +71,11 @@ def _split_by_folder(name: str, spans: list[Span], problems: list[Problem]) -> l
     # A serial number that never clashes is one recorder wherever it lies. Otherwise only dated folders are one.
     if not rivals and (re.search(r"\d", name) or spans[0].recording.keeps_time):
         return [(name, spans)]
-    clashing = {undated[one] for one, other in rivals if undated[one] == undated[other]}
-    family = {folder: folder if key in clashing else key for folder, key in undated.items()}
+    family = undated
+    # Where that puts rivals together, the numbers in the folders' names are places and not times.
+    for finer in (lambda folder: _DATE.sub("", folder), str):
+        clashing = {family[one] for one, other in rivals if family[one] == family[other]}
+        family = {folder: finer(folder) if key in clashing else key for folder, key in family.items()}
     for one, other in copies - rivals.keys():
         kept, merged = sorted((family[one], family[other]))
         if kept != merged and not any({family[a], family[b]} == {kept, merged} for a, b in rivals):

@@ -8,7 +8,7 @@ from rorqual.recordings.continuity.span import SURE, Span
 from rorqual.recordings.stretch import Stretch
 
 _PROBE_FRAMES = 4096
-_SEAM_FRAMES = 256
+_SEAM_FRAMES = 32
 _ROUNDING = 2.0**-14  # Two steps of 16 bits, for a copy at another width.
 _MIN_COHERENCE = 0.6
 

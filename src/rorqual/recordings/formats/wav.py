@@ -148,7 +148,8 @@ def _only_chunks(stream: BinaryIO, position: int, size: int) -> bool:
 
 def _only_zeros(stream: BinaryIO, position: int, size: int) -> bool:
     """Whether the rest looks like space that a recorder set aside and never used."""
-    for first in range(position, size, max(_PROBE_BYTES, (size - position) // 16)):
+    step = max(_PROBE_BYTES, (size - position) // 16)
+    for first in (*range(position, size, step), max(position, size - _PROBE_BYTES)):
         stream.seek(first)
         if any(stream.read(_PROBE_BYTES)):
             return False

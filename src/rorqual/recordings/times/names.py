@@ -30,6 +30,7 @@ _LONG = _compile(_DATE + r"(?P<join>[-_.$ T]{0,3})" + _CLOCK + _FRACTION + _ZONE
 _SHORT = _compile(_SHORT_DATE + r"(?P<join>[-_$T])" + _DIGITS + _FRACTION + _ZONE)
 _TWELVE = _compile(_SHORT_DATE + _DIGITS + _FRACTION + _ZONE)
 _SOUNDTRAP = _compile(r"(?<=\d{4}[._])" + _SHORT_DATE + _DIGITS + r"(?!\d)" + _ZONE)
+_SEVENTEEN = _compile(_YEAR + r"(?P<m>\d\d)(?P<d>\d\d)" + _DIGITS + r"(?P<f>\d{3})(?!\d)" + _ZONE)
 _MINUTES = _compile(_DATE + r"T?(?P<H>\d\d):?(?P<M>\d\d)(?![-_.:]?\d)" + _ZONE)
 _TIME_FIRST = _compile(_DIGITS + "_" + _YEAR + r"(?P<m>\d\d)(?P<d>\d\d)(?!\d)")
 _HEX = re.compile(r"(?=.*[A-F])[56][0-9A-F]{7}")
@@ -86,7 +87,7 @@ def read_name(path: str, time_format: str | None = None) -> NameTime:
         time = datetime.fromtimestamp(int(stem, 16), UTC)
         return NameTime(time, "") if 2016 <= time.year <= date.today().year else NameTime(None, stem)
 
-    long, short = _stamps(_LONG, stem), _stamps(_SHORT, stem)
+    long, short = _stamps(_LONG, stem) or _stamps(_SEVENTEEN, stem), _stamps(_SHORT, stem)
     if long:
         stamps = long + [rival for rival in short if any(one.begin < rival.begin < one.end for one in long)]
     elif not (stamps := short or _stamps(_SOUNDTRAP, stem)):
