@@ -1,7 +1,6 @@
 """The study folder, resuming, and running work on cores or on Dask."""
 
-from rorqual.study.folder import Study
-from rorqual.study.run import Run
-from rorqual.study.writer import OpenStudy, open_study
+import lazy_loader
 
-__all__ = ["OpenStudy", "Run", "Study", "open_study"]
+# A worker needs only `pieces`, and starts sooner without pandas.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

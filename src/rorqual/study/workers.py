@@ -53,19 +53,21 @@ def _on_one_thread(function: Callable[[T], R], task: T) -> R:
 
 
 def _on_cores(call: Callable[[T], R], tasks: Sequence[T], jobs: int) -> Iterator[tuple[int, R | None]]:
-    waiting = deque(range(len(tasks)))
+    waiting, blamed = deque(range(len(tasks))), set()
     while waiting:
-        # A dead worker takes the pool's other tasks with it. Trying each alone shows whether one was to blame.
-        for suspect in (yield from _until_a_worker_dies(call, tasks, waiting, jobs)):
-            for _ in range(2):
-                if not (yield from _until_a_worker_dies(call, tasks, deque([suspect]), 1)):
-                    break
-            else:
-                yield suspect, None
+        suspects = deque((yield from _until_a_worker_dies(call, tasks, waiting, jobs, window=2 * jobs)))
+        # A dead worker takes the pool's other tasks with it. Trying them one at a time shows if one was to blame.
+        while suspects:
+            for index in (yield from _until_a_worker_dies(call, tasks, suspects, 1, window=1)):
+                if index in blamed:
+                    yield index, None
+                else:
+                    blamed.add(index)
+                    suspects.append(index)
 
 
 def _until_a_worker_dies(
-    call: Callable[[T], R], tasks: Sequence[T], waiting: deque[int], jobs: int
+    call: Callable[[T], R], tasks: Sequence[T], waiting: deque[int], jobs: int, window: int
 ) -> Generator[tuple[int, R], None, list[int]]:
     """Work through `waiting` on a new pool. Return the tasks that were under way if it broke."""
     import loky
@@ -73,7 +75,7 @@ def _until_a_worker_dies(
     running: dict[Future[R], int] = {}
     pool = loky.ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
     try:
-        for future in _as_done(pool, call, tasks, waiting, running, window=2 * jobs):
+        for future in _as_done(pool, call, tasks, waiting, running, window):
             yield running[future], future.result()
     except loky.BrokenProcessPool:
         return list(running.values())

@@ -3,17 +3,16 @@
 from functools import partial
 
 from rorqual import fin
-from rorqual.dsp.audio import Audio, Tables
 from rorqual.fin.boxes import pulse_boxes
-from rorqual.fin.detection import DetectionSettings, detect_pulses, detection_threshold, model_hash
-from rorqual.fin.measurement import measure_pulses
-from rorqual.fin.noise import noise_levels
+from rorqual.fin.detection import DetectionSettings, detection_threshold, model_hash
+from rorqual.fin.survey import survey
 from rorqual.recordings import ReadSettings, open_archive
 from rorqual.settings import ComputeSettings, Inputs, PathLike, takes
 from rorqual.study import Study, open_study
 from rorqual.workflows.fin_analyze import AnalysisSettings, analyze_into, check_analysis
 
 PIECE_S = 3600
+DECIMALS = 4  # finer than any measurement
 MIN_RATE = 49.5  # a nominal 50 Hz that runs a little slow
 
 
@@ -34,7 +33,7 @@ def fin_detect(inputs: Inputs, out: PathLike, settings: FinDetectSettings) -> St
         study.manifest.update(model)
         run = study.analyze(
             archive,
-            partial(_listen, detection),
+            partial(survey, detection),
             key=(model, detection.profile),
             rate=fin.RATE,
             piece_s=PIECE_S,
@@ -42,12 +41,8 @@ def fin_detect(inputs: Inputs, out: PathLike, settings: FinDetectSettings) -> St
             label="Detecting",
         )
         pulses = run.table("pulses")
+        pulses = pulses.round(dict.fromkeys(pulses.select_dtypes("floating"), DECIMALS))
         study.write_table("pulses.csv", pulses)
         study.write_raven("pulses", pulse_boxes(pulses, "score"))
         analyze_into(study, pulses, run.effort(), run.table("noise"), settings)
     return study
-
-
-def _listen(settings: DetectionSettings, audio: Audio) -> Tables:
-    found = detect_pulses(audio, settings)
-    return {"pulses": found | measure_pulses(audio, found["time_s"], settings.profile), "noise": noise_levels(audio)}

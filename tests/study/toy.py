@@ -1,0 +1,64 @@
+"""A small analysis, and a program that runs it and can be made to fail. Each second of a recording holds its number."""
+
+import os
+import signal
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from rorqual.recordings import open_archive
+from rorqual.settings import ComputeSettings
+from rorqual.study import open_study
+
+RATE = 100
+
+
+class ToySettings(ComputeSettings):
+    gain: float = 1
+
+
+def record(path, first, seconds):
+    levels = np.repeat(np.arange(first, first + seconds), RATE)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, levels + np.resize([-0.25, 0.25], len(levels)), RATE, "FLOAT")
+
+
+def levels(gain, trap, audio):
+    seconds = audio.samples[: len(audio.samples) // RATE * RATE].reshape(-1, RATE).mean(axis=1)
+    if trap:
+        spring(Path(trap), seconds)
+    return {"levels": {"time_s": np.arange(len(seconds)) + 0.0, "level": gain * seconds}}
+
+
+def spring(trap, seconds):
+    """Log the call, and on reaching second 55 do what the file `trap` says."""
+    with trap.with_suffix(".log").open("a") as log:
+        log.write(f"{seconds[0]:.0f}\n")
+    if 55 not in seconds or not trap.exists():
+        return
+    action = trap.read_text()
+    if action != "always kill the worker":
+        trap.unlink()
+    if action.endswith("kill the worker"):
+        os.kill(os.getpid(), signal.SIGKILL)
+    os.kill(int(os.environ["TOY_PID"]), getattr(signal, action))
+    time.sleep(20)
+
+
+def run(inputs, out, trap=None, **options):
+    settings = ToySettings(**{"jobs": 1} | options)
+    with open_study(out, "toy", settings) as study:
+        analysis = partial(levels, settings.gain, trap and str(trap))
+        found = study.analyze(open_archive(inputs), analysis, key=settings, rate=RATE, piece_s=10, margin_s=2)
+        study.write_table("levels.csv", found.table("levels"))
+        study.write_text(f"gain-{settings.gain:g}.txt", "")
+    return study
+
+
+def main():
+    os.environ["TOY_PID"] = str(os.getpid())
+    run(*sys.argv[1:4], jobs=int(sys.argv[4]))
