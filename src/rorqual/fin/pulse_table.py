@@ -13,7 +13,7 @@ from rorqual.fin.songs.train import MAX_INTERVAL_S
 from rorqual.fin.statistics.analysis import LITERATURE_COLUMNS
 from rorqual.fin.statistics.note_types import PAIRS, TYPES
 from rorqual.fin.statistics.notes import seconds
-from rorqual.tables import DateOrder, cell_error, find_column, integers, numbers, read_table, times
+from rorqual.tables import DateOrder, cell_error, find_column, integers, numbers, read_batches, read_table, times
 from rorqual.tables.columns import MISSING
 
 LABELS = ("recording", "site", "recorder", "song", "bout", "type")
@@ -40,9 +40,8 @@ def read_pulses(
     columns = columns or {}
     if unknown := sorted(columns.keys() - {*COLUMNS, extra}):
         raise UsageError(f"--column {unknown[0]}: not one of Rorqual's columns, which are {', '.join(COLUMNS)}")
-    batches = [read_table(path, expect=COLUMNS, columns=columns)]
+    batches = read_batches(path, expect=COLUMNS, columns=columns)
     pulses = join_tables(_convert(batch, extra, ours=ours) for batch in batches)
-    del batches
     if "time" in pulses:
         pulses.attrs = {"path": str(path), "sources": dict(columns)}
         pulses["time"] = times(pulses, "time", date_order=date_order, timezone=timezone)

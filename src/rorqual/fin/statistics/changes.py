@@ -16,6 +16,7 @@ MIN_SIZE_SD = 5
 COLUMNS = ["site", "measure", "series", "last_before", "first_after", "before", "after", "coincides_with", "seen_at"]
 _MAX_CHANGES = 4
 _MIN_GAIN = 15  # twice the log-likelihood ratio
+_ENOUGH_SEASONS = 7
 _FEW_RECORDER_CHANGES = 3
 
 
@@ -31,6 +32,10 @@ def find_steps(months: pd.DataFrame, measure: Measure) -> list[int]:
     allowance = np.ones(count)
     allowance[swaps] = 0.6 if len(swaps) <= _FEW_RECORDER_CHANGES else 1
 
+    # With few seasons, steps between them can soak up the very scatter that they are judged by.
+    between_few = (months["season"].diff() != 0).to_numpy() & (months["season"].nunique() < _ENOUGH_SEASONS)
+    smallest = measure.min_step * np.median(values) * (1 + between_few)
+
     steps = _likeliest_steps(values, smooth, jumps)
     while steps:
         terms = np.column_stack([jumps[:, steps], smooth])
@@ -39,7 +44,7 @@ def find_steps(months: pd.DataFrame, measure: Measure) -> list[int]:
         fitted = coefficients[: len(steps)]
         # The jump must show between neighbouring seasons too, or it only bends the line to fit a curve.
         seen = np.array([np.diff(_levels(months, steps, step))[0] for step in steps]) * np.sign(fitted)
-        needed = max(MIN_SIZE_SD * scatter, measure.min_step * np.median(values)) * allowance[steps]
+        needed = np.maximum(MIN_SIZE_SD * scatter, smallest[steps]) * allowance[steps]
         strength = np.minimum(np.abs(fitted), 1.5 * seen) / needed
         if strength.min() >= 1:
             break
@@ -96,7 +101,7 @@ def changes_across_sites(months: pd.DataFrame, measure: Measure, within: pd.Data
 
     `within` holds the changes found at single sites: only those can show that the song itself changed.
     """
-    taken = dict.fromkeys(("series", "period", "season_month"), "first") | {"year": "mean", "mode": "median"}
+    taken = dict.fromkeys(("series", "period", "season", "season_month"), "first") | {"year": "mean", "mode": "median"}
     pooled = months.groupby("key", as_index=False).agg(taken).assign(recorder="")
     steps = find_steps(pooled, measure)
     rows = []

@@ -28,9 +28,17 @@ class History:
     changes: pd.DataFrame
 
     def headline(self, measure: str, per: str) -> pd.DataFrame:
-        """Rorqual's slope of each series over all the sites and years."""
-        own = self.trends[(self.trends[["measure", "per", "method"]] == [measure, per, trends.OWN]).all(axis=1)]
-        return own.drop_duplicates("series").set_index("series")
+        """Rorqual's slope of each series over all the sites and years, or why there is none."""
+        return self._trends(measure, per).drop_duplicates("series").set_index("series", drop=False).rename_axis(None)
+
+    def own_fits(self, measure: str, per: str) -> pd.DataFrame:
+        """The slopes of single sites: over all their years first, then between their abrupt changes."""
+        fits = self._trends(measure, per)
+        return fits[(fits["site"] != ALL) & (fits["why_not"] == "")]
+
+    def _trends(self, measure: str, per: str) -> pd.DataFrame:
+        fits = self.trends
+        return fits[(fits["measure"] == measure) & (fits["per"] == per) & (fits["method"] == trends.OWN)]
 
 
 def site_history(notes: pd.DataFrame, site: str, literature: pd.DataFrame, settings: StatisticsSettings) -> History:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 _TOLERANCE = 1e-9  # per point; at the usual 1e-3 the Mediterranean boundary stops 0.2 Hz short
-_MAX_STEPS = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +25,13 @@ class Mixture:
         return float(np.logaddexp.reduce(self.log_densities(points)) @ counts)
 
 
-def fit_mixture(points: np.ndarray, counts: np.ndarray, labels: np.ndarray, min_sd: float) -> Mixture:
+def fit_mixture(
+    points: np.ndarray, counts: np.ndarray, labels: np.ndarray, min_sd: float, max_steps: int = 3000
+) -> Mixture:
     """Run expectation-maximisation to convergence from a first labelling (0, 1, ...) of the points."""
     memberships = (labels == np.arange(labels.max() + 1)[:, None]).astype(float)
     best = -np.inf
-    for _ in range(_MAX_STEPS):
+    for _ in range(max_steps):
         mixture = _maximise(points, memberships * counts + 1e-12, min_sd)
         densities = mixture.log_densities(points)
         total = np.logaddexp.reduce(densities)

@@ -18,6 +18,7 @@ MIN_PULSES = 20
 MIN_PERIOD_PULSES = 100
 _BIN_HZ = 0.02
 _MIN_SD_HZ = 0.05
+_MIN_GAIN = 6
 _MIN_SHARE = 0.02
 _MIN_SEPARATION = 2.0  # Ashman's D
 _MIN_MIXING = 0.1
@@ -46,15 +47,24 @@ def fit_types(notes: pd.DataFrame) -> NoteTypes | None:
     one = fit_mixture(points, counts, np.zeros(len(bins), int), min_sd)
     if len(bins) < 2:
         return NoteTypes(one)
-    two = max(
-        (fit_mixture(points, counts, labels, min_sd) for labels in _first_splits(points[:, 0], counts)),
-        key=lambda mixture: mixture.log_likelihood(points, counts),
+
+    def gain(labels: np.ndarray) -> float:
+        """The fall in BIC after a few steps. On one type the fit would crawl on for thousands more, to no purpose."""
+        trial = fit_mixture(points, counts, labels, min_sd, max_steps=25)
+        return 2 * (trial.log_likelihood(points, counts) - one.log_likelihood(points, counts)) - 3 * np.log(
+            counts.sum()
+        )
+
+    best, labels = max(
+        ((gain(split), split) for split in _first_splits(points[:, 0], counts)), key=lambda trial: trial[0]
     )
+    if best < _MIN_GAIN:
+        return NoteTypes(one)
+    two = fit_mixture(points, counts, labels, min_sd)
     order = np.argsort(two.means[:, 0])
     two = Mixture(two.shares[order], two.means[order], two.covariances[order])
-    gain = 2 * (two.log_likelihood(points, counts) - one.log_likelihood(points, counts)) - 3 * np.log(counts.sum())
     separation = np.ptp(two.means) / np.sqrt(two.covariances.mean())
-    if gain < 6 or separation < _MIN_SEPARATION or two.shares.min() < _MIN_SHARE:
+    if separation < _MIN_SEPARATION or two.shares.min() < _MIN_SHARE:
         return NoteTypes(one)
     between = np.linspace(two.means[0], two.means[1], 4001)
     is_a = two.log_densities(between).argmax(axis=0) == 1

@@ -29,7 +29,7 @@ def cautions(results: Results, detections: list[dict[str, Any]]) -> list[str]:
     lines += _duty_cycle(results)
     groups = results.analysis.groups
     for name, findings in results.scopes.items():
-        place = "" if len(groups) < 2 else " over all groups" if name == ALL else f" in {name}"
+        place = "" if len(groups) < 2 else " across the groups" if name == ALL else f" in {name}"
         lines += _moves(findings, place) + _disagreements(findings, place)
     return lines + _recorders(results.analysis.overall)
 
@@ -53,7 +53,9 @@ def _duty_cycle(results: Results) -> list[str]:
 def _moves(findings: Findings, place: str) -> list[str]:
     months = findings.history.months
     spans = (months["key"] // 12).groupby(months["site"]).agg(["min", "max"]).sort_values(["min", "max"])
-    if len(spans.drop_duplicates()) < 2:
+    # Sites that differ by a year or two within one deployment matter only if a trend is drawn through them.
+    told = len(findings.history.changes) or findings.history.trends.query("per == 'year'")["slope"].count()
+    if len(spans.drop_duplicates()) < 2 or not (told or spans["min"].max() > spans["max"].min() + 1):
         return []
     sites = listed(
         f"{site} ({first}{'' if first == last else f' to {last}'})" for site, first, last in spans.itertuples()

@@ -10,7 +10,7 @@ from rorqual.fin.statistics.note_types import MIN_PULSES, PAIRS, UNTYPED
 from rorqual.report import style
 from rorqual.report.page import Report
 
-PAIR_STYLES = dict(zip(PAIRS, zip([*style.COLORS[:4], "black"], "os^Dv", strict=True), strict=True))
+PAIR_STYLES = dict(zip(PAIRS, zip([*style.COLORS[:4], style.COLORS[5]], "os^Dv", strict=True), strict=True))
 """The colour and marker of each pair."""
 _POINTS_SHOWN = 4000
 
@@ -80,11 +80,13 @@ def add_intervals(report: Report, analysis: Analysis) -> None:
         axes.set_ylabel("Intervals")
         axes.locator_params(axis="y", integer=True, nbins=4)
         name = "Any type" if row.series == UNTYPED else row.series
-        axes.text(0.99, 0.92, f"{name}, n = {row.count:,}", transform=axes.transAxes, ha="right", va="top")
+        axes.margins(y=0.15)
+        axes.text(0.99, 0.98, f"{name}, n = {row.count:,}", transform=axes.transAxes, ha="right", va="top")
     axes.set_xlabel("Interval to the next pulse (s)")
     data = pd.concat(tables).rename(columns={"from": "from_s", "to": "to_s"})
     hidden = pairs["count"].sum() - data["count"].sum()
-    caption = "Intervals by the types of the two notes. Dashed lines are medians."
+    caption = "Intervals by the types of the two notes" if len(pairs) > 1 else "Intervals between the pulses of songs"
+    caption += ". A dashed line marks the median."
     report.figure("intervals", figure, caption + (f" Outside the axis: {hidden:,}." if hidden else ""), data)
 
 

@@ -13,6 +13,7 @@ from rorqual.fin.statistics.results import Results
 from rorqual.report.fin.wording import at_site, count, interval, listed, month_name, sentence, subject
 
 _CHANGES_TOLD = 6
+_SITES_TOLD = 3
 
 
 def overview(results: Results) -> list[str]:
@@ -93,7 +94,9 @@ def _intervals(findings: Findings) -> list[str]:
 def _structure(findings: Findings) -> list[str]:
     patterns = findings.songs["pattern"].value_counts().drop("too short", errors="ignore")
     lines = (
-        [f"Song patterns: {listed(f'{number:,} {name}' for name, number in patterns.items())}."]
+        [
+            f"Song patterns{', by interval alone' * findings.frequencies.empty}: {listed(f'{number:,} {name}' for name, number in patterns.items())}."
+        ]
         if len(patterns)
         else []
     )
@@ -139,22 +142,33 @@ def _slopes(history: History, measure: str, per: str) -> list[str]:
         return []
     if fitted.empty:
         return [f"No {kind} trend in {measure} is given: {rows['why_not'].iloc[0]}."]
-    unit = MEASURES[measure].unit
-    lines, unclear = [], []
-    for row in fitted.itertuples():
-        if row.low * row.high <= 0:
-            name = "" if row.Index == UNTYPED else f"{row.Index} "
-            unclear.append(f"{name}{row.slope:+.3f} {unit} a {per} (95% CI {interval(row, 3)})")
-            continue
-        season = f"from {row.months}" if row.months else "through the season"
-        when = f"from {row.first[:4]} to {row.last[:4]}" if per == "year" else season
-        when += ", within sites" if row.site == ALL else ""
-        own = history.changes[(history.changes["measure"] == measure) & (history.changes["series"] == row.Index)]
-        when += ", apart from abrupt changes" if len(own) and per == "year" else ""
-        moved = f"{'rose' if row.slope > 0 else 'fell'} by {abs(row.slope):.3f} {unit} a {per}"
-        lines.append(sentence(f"{subject(measure, row.Index)} {moved} {when} (95% CI {interval(row, 3)})"))
+    clear = fitted["low"] * fitted["high"] > 0
+    lines = [_slope(row, history) for row in fitted[clear].itertuples()]
+    unclear = [
+        f"{row.series} {row.slope:+.3f} {MEASURES[measure].unit} a {per} (95% CI {interval(row, 3)})".removeprefix(
+            f"{UNTYPED} "
+        )
+        for row in fitted[~clear].itertuples()
+    ]
     if unclear:
         lines.append(f"No clear {kind} trend in {measure}: {listed(unclear)}.")
     if len(fitted) < len(rows):
         lines[-1] += f" There is too little data for {listed(rows.index.difference(fitted.index))}."
+    if per == "year" and (fitted["site"] == ALL).any():
+        own = history.own_fits(measure, per).drop_duplicates(["site", "series"])
+        lines += [
+            _slope(row, history)
+            for row in own[own["low"] * own["high"] > 0].nlargest(_SITES_TOLD, "points").itertuples()
+        ]
     return lines
+
+
+def _slope(row: Any, history: History) -> str:
+    moved = f"{'rose' if row.slope > 0 else 'fell'} by {abs(row.slope):.3f} {MEASURES[row.measure].unit} a {row.per}"
+    season = f"from {row.months}" if row.months else "through the season"
+    when = f"from {row.first[:4]} to {row.last[:4]}" if row.per == "year" else season
+    when += ", within sites" if row.site == ALL else ""
+    changes = history.changes[(history.changes["series"] == row.series) & (history.changes["site"] != ALL)]
+    if row.per == "year" and len(changes) and row.site in (ALL, *changes["site"]):
+        when += ", apart from abrupt changes"
+    return sentence(f"{subject(row.measure, row.series)}{at_site(row.site)} {moved} {when} (95% CI {interval(row, 3)})")

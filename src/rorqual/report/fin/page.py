@@ -8,6 +8,7 @@ from rorqual.fin.statistics.history import MEASURES
 from rorqual.fin.statistics.note_types import MIN_PULSES
 from rorqual.fin.statistics.notes import ALL, UNNAMED
 from rorqual.fin.statistics.results import Results
+from rorqual.fin.statistics.trends import OWN
 from rorqual.report import style
 from rorqual.report.fin import distributions, findings, presence_figures, trend_figures
 from rorqual.report.fin.example import add_example
@@ -153,34 +154,36 @@ def _add_trends(report: Report, results: Results) -> None:
     trend_figures.add_course(report, analysis, "frequency")
     trend_figures.add_season(report, analysis)
     fits = results.by_site("trends").query("why_not == ''")
-    if len(fits):
-        fits = fits.assign(
-            unit=fits["measure"].map(lambda name: MEASURES[name].unit) + " a " + fits["per"],
-            span=(fits["first"].str[:4] + " to " + fits["last"].str[:4] + ", " + fits["months"]).str.rstrip(", "),
-            slope=fits["slope"].round(3),
-            p=fits["p"].map(lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"),
-        )
-        headers = {
-            "group": "Group",
-            "site": "Site",
-            "series": "Series",
-            "span": "Span",
-            "slope": "Slope",
-            "unit": "Unit",
-        }
-        table = _with_intervals(fits, headers | {"ci": "95% CI", "p": "p", "points": "Points", "method": "Method"}, 3)
-        idle = [name for name in ("Group", "Site") if table[name].isin([ALL, UNNAMED]).all()]
-        report.table(
-            table.drop(columns=idle + ["Group"] * (results.settings.group_by == "site" and "Group" not in idle)),
-            "The paper's method is for comparison: it takes its points as independent, and fits one line through any "
-            "abrupt change. No p is corrected for the number of fits. trends.csv also says why others are missing.",
-            limit=40,
-        )
+    for per, own in fits.groupby("per", sort=False):
+        _add_slopes(report, own, per, by_site=results.settings.group_by == "site")
     if left_out := (analysis.overall.history.months["left_out"] != "").sum():
         total = len(analysis.overall.history.months)
         report.paragraph(
             f"{left_out} of {total} monthly modes were unclear or stray, and are not in the fits (monthly_modes.csv)."
         )
+
+
+def _add_slopes(report: Report, fits: pd.DataFrame, per: str, *, by_site: bool) -> None:
+    years = fits["first"].str[:4] + "-" + fits["last"].str[:4]
+    fits = fits.assign(
+        series=fits["series"] + fits["measure"].map(lambda name: f" ({MEASURES[name].unit})"),
+        span=years + fits["months"].str.replace(r"(\w{3})\w* to (\w{3})\w*", r", \1-\2", regex=True),
+        slope=fits["slope"].round(3),
+        p=fits["p"].map(lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"),
+        method=fits["method"].replace(OWN, "ours"),
+    )
+    headers = {"group": "Group", "site": "Site", "series": "Series", "span": "Span", "slope": f"Change a {per}"}
+    headers |= {"ci": "95% CI", "p": "p", "method": "Method"}
+    for name in ("group", "site"):
+        if fits[name].isin([ALL, UNNAMED]).all() or (by_site and name == "group"):
+            del headers[name]
+    report.table(
+        _with_intervals(fits, headers, 3),
+        f"{'Yearly' if per == 'year' else 'Seasonal'} slopes. The paper's method is for comparison: it takes its points "
+        "as independent, and runs one line through any abrupt change. No p is corrected for the number of fits. "
+        "trends.csv has them all, and says why others are missing.",
+        limit=24,
+    )
 
 
 def _add_dropped(report: Report, results: Results) -> None:

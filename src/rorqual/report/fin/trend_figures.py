@@ -10,7 +10,7 @@ from rorqual.fin.statistics.analysis import Analysis
 from rorqual.fin.statistics.history import History, stack
 from rorqual.fin.statistics.note_types import UNTYPED
 from rorqual.fin.statistics.notes import ALL, MONTHS, UNNAMED
-from rorqual.fin.statistics.trends import MIN_MONTHS, OWN, paper_months
+from rorqual.fin.statistics.trends import MIN_MONTHS, paper_months
 from rorqual.report import style
 from rorqual.report.fin.distributions import PAIR_STYLES, bin_edges
 from rorqual.report.page import Report
@@ -49,7 +49,8 @@ def add_course(report: Report, analysis: Analysis, measure: str) -> None:
     if sizes.empty:
         return
     names, left_out = largest(sizes)
-    figure, rows = panels(names, 2.2 if len(names) == 1 else 1.25, sharex=True)
+    names = names if by == "series" else list(sizes[names].sort_values(ascending=False).index)
+    figure, rows = panels(names, 2.2 if len(names) == 1 else 1.25, sharex=True, sharey=by == "group")
     cited = analysis.literature if measure == "interval" else analysis.literature.iloc[:0]
     for name, axes in rows:
         own = modes[modes[by] == name]
@@ -95,17 +96,9 @@ def _draw_modes(axes: Any, modes: pd.DataFrame) -> None:
                 site[:20] + ("" if one_series else f", {series}"),
             )
             color = style.COLORS[number % 7] if one_series else color
-        elif one_series:
-            color = style.COLORS[0] if series == UNTYPED else color
         axes.vlines(own["year"], own["low"], own["high"], color=color, linewidth=0.7, alpha=0.7)
         shown = label if len(axes.get_legend_handles_labels()[1]) < 10 else None
         axes.plot(own["year"], own["mode"], marker, color=color, markersize=3.5, label=shown)
-
-
-def _own_fits(history: History, measure: str, per: str) -> pd.DataFrame:
-    trends = history.trends
-    own = trends[(trends[["measure", "per", "method", "why_not"]] == [measure, per, OWN, ""]).all(axis=1)]
-    return own[own["site"] != ALL]
 
 
 def _fitted_months(history: History, fit: Any) -> pd.DataFrame:
@@ -122,7 +115,7 @@ def _draw_line(axes: Any, x: pd.Series, months: pd.DataFrame, slope: float, **lo
 
 
 def _draw_trends(axes: Any, history: History, measure: str, series: np.ndarray) -> None:
-    fits = _own_fits(history, measure, "year")
+    fits = history.own_fits(measure, "year")
     for fit in fits[fits["series"].isin(series)].itertuples():
         months = _fitted_months(history, fit)
         if months["segment"].nunique() == 1:
@@ -170,9 +163,7 @@ def add_season(report: Report, analysis: Analysis) -> None:
             markeredgecolor="black",
             markersize=4,
         )
-        for fit in (
-            _own_fits(history, "frequency", "month").query("site == @site and series == 'A'").head(1).itertuples()
-        ):
+        for fit in history.own_fits("frequency", "month").query("site == @site and series == 'A'").head(1).itertuples():
             months = _fitted_months(history, fit)
             _draw_line(axes, months["season_month"], months, fit.slope, color="black", linewidth=1.2)
         order = (start - 1 + np.arange(12)) % 12
