@@ -10,6 +10,7 @@ import pytest
 import soundfile
 import toy
 
+import rorqual
 from rorqual import RorqualError, Study, UsageError
 from rorqual.study import open_study
 
@@ -200,3 +201,50 @@ def test_map_keeps_order_and_reuses_results(tmp_path):
             results = study.map(square, numbers, numbers)
         assert [(each["square"][0, 0], each["name"][0]) for each in results] == [(n**2, f"n{n}") for n in numbers]
     assert seen == [3, 1, 2]
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    """The address of a real Dask scheduler with two worker processes, on loopback."""
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", silence_logs=50
+    ) as cluster:
+        yield cluster.scheduler_address
+
+
+@posix
+def test_dask_gives_a_local_runs_tables_when_a_worker_is_killed(audio, tmp_path, trap, scheduler):
+    import distributed
+
+    trap.write_text("kill the worker")
+    with distributed.Client(scheduler, set_as_default=False) as client:
+        toy.run(audio, tmp_path / "out", trap, scheduler=client)
+    assert not trap.exists()
+    assert tables(tmp_path / "out") == tables(toy.run(audio, tmp_path / "local").path)
+
+
+@posix
+def test_dask_gives_a_local_runs_tables_when_the_client_is_restarted(audio, tmp_path, trap, scheduler):
+    trap.write_text("SIGKILL")
+    assert in_a_process(audio, tmp_path / "out", trap, scheduler).returncode < 0
+    toy.run(audio, tmp_path / "out", scheduler=scheduler)
+    assert tables(tmp_path / "out") == tables(toy.run(audio, tmp_path / "local").path)
+
+
+@pytest.mark.parametrize(
+    ("command", "table"),
+    [
+        ("fin detect", "song_pulses.csv"),
+        ("humpback segment", "phrases.csv"),
+        ("humpback find --example {audio} --begin 2 --end 17", "matches.csv"),
+    ],
+)
+def test_commands_give_the_same_tables_on_dask(cli, tmp_path, scheduler, command, table):
+    audio = tmp_path / "audio"
+    rorqual.simulate(audio, species=command.split()[0], duration_s=150, rate=4000)
+    arguments = [word.format(audio=next(audio.glob("*.wav"))) for word in command.split()]
+    assert cli(*arguments, audio, "-o", tmp_path / "dask", "--scheduler", scheduler).status == 0
+    assert cli(*arguments, audio, "-o", tmp_path / "local", "--jobs", 1).status == 0
+    assert len(Study(tmp_path / "dask").table(table)) > 1
+    assert (tmp_path / "dask" / table).read_bytes() == (tmp_path / "local" / table).read_bytes()

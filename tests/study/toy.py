@@ -1,4 +1,4 @@
-"""A small analysis, and a program that runs it and can be made to fail. Each second of a recording holds its number."""
+"""A small analysis, and a program that runs it and can be made to fail. Each second of audio holds its number."""
 
 import os
 import signal
@@ -45,8 +45,8 @@ def spring(trap, seconds):
         trap.unlink()
     if action.endswith("kill the worker"):
         os.kill(os.getpid(), signal.SIGKILL)
-    os.kill(int(os.environ["TOY_PID"]), getattr(signal, action))
-    time.sleep(20)
+    os.kill(int(trap.with_suffix(".pid").read_text()), getattr(signal, action))
+    time.sleep(2)
 
 
 def run(inputs, out, trap=None, **options):
@@ -60,5 +60,6 @@ def run(inputs, out, trap=None, **options):
 
 
 def main():
-    os.environ["TOY_PID"] = str(os.getpid())
-    run(*sys.argv[1:4], jobs=int(sys.argv[4]))
+    inputs, out, trap, where = sys.argv[1:]
+    Path(trap).with_suffix(".pid").write_text(str(os.getpid()))
+    run(inputs, out, trap, **{"jobs" if where.isdigit() else "scheduler": where})
