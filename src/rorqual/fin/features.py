@@ -61,10 +61,11 @@ def _faded(samples: np.ndarray) -> np.ndarray:
 
 def _background(spectra: np.ndarray, heard: slice, blocks: int) -> np.ndarray:
     """The noise power in each bin at the start of each block, and at the end of the last."""
-    power = np.abs(spectra[heard]) ** 2
-    span = min(_SPAN, len(power))
-    firsts = np.clip(np.arange(blocks + 1) * _BLOCK - span // 2 - heard.start, 0, len(power) - span)
-    ranked = np.ascontiguousarray(sliding_window_view(power, span, axis=0)[firsts])
+    power = np.ascontiguousarray(np.abs(spectra[heard]).T) ** 2
+    frames = power.shape[1]
+    span = min(_SPAN, frames)
+    firsts = np.clip(np.arange(blocks + 1) * _BLOCK - span // 2 - heard.start, 0, frames - span)
+    ranked = sliding_window_view(power, span, axis=1).transpose(1, 0, 2)[firsts]
     ranked.sort()
     level = ranked[:, :, int(_QUANTILE * span)] / np.float32(-np.log(1 - _QUANTILE))
     level[:, 1:-1] = (level[:, :-2] + 2 * level[:, 1:-1] + level[:, 2:]) / 4

@@ -22,17 +22,23 @@ class Network(nn.Module):
 
 
 class FilterBank(nn.Module):
-    """The power in each of a set of fixed complex filters (filters, taps), every `hop` samples."""
+    """The power in each of a set of fixed complex filters (filters, taps), every `hop` samples.
+
+    The taps must be a whole number of hops. Each hop of samples is folded into channels, which convolves much faster.
+    """
 
     def __init__(self, filters: np.ndarray, hop: int) -> None:
         super().__init__()
         self.hop, self.count = hop, len(filters)
-        kernels = np.concatenate([filters.real, filters.imag])[:, None]
-        self.register_buffer("kernels", torch.tensor(kernels, dtype=torch.float32), persistent=False)
+        folded = filters.reshape(self.count, -1, hop).transpose(0, 2, 1)
+        for name, part in {"real": folded.real, "imaginary": folded.imag}.items():
+            self.register_buffer(name, torch.tensor(part, dtype=torch.float32).contiguous(), persistent=False)
 
     def forward(self, waveform: torch.Tensor, padding: int) -> torch.Tensor:
-        parts = nn.functional.conv1d(waveform[:, None], self.kernels, stride=self.hop, padding=padding)
-        real, imaginary = parts.split(self.count, dim=1)
+        padded = nn.functional.pad(waveform, (padding, padding))
+        hops = padded[:, : padded.shape[1] // self.hop * self.hop].reshape(waveform.shape[0], -1, self.hop)
+        folded = hops.transpose(1, 2).contiguous()
+        real, imaginary = nn.functional.conv1d(folded, self.real), nn.functional.conv1d(folded, self.imaginary)
         return real * real + imaginary * imaginary
 
 

@@ -9,6 +9,7 @@ from rorqual.fin import RATE
 from rorqual.fin.networks.base import FilterBank, Network
 
 _TAPS = 175
+_NOISE = 0.55
 # Window length in seconds, sweep in hertz a second, and centre frequencies.
 _SWEEPS = [
     (0.87, 0, np.arange(12, 31, 1.0)),  # back-beats, and tones to tell from them
@@ -20,7 +21,7 @@ _SWEEPS = [
     (0.8, 0, np.arange(32, 47, 2.0)),
     (0.2, 0, np.arange(53, 92, 7.5)),
 ]
-_LAGS = torch.arange(13, 77)  # in half seconds: intervals of 6.5 to 38 s
+_LAGS = range(13, 77)  # in half seconds: intervals of 6.5 to 38 s
 _RHYTHM_CUES = 6
 _SCENE_CUES = 16
 _SCENE_STEP = 8  # frames, so two seconds
@@ -34,7 +35,7 @@ class RhythmNetwork(Network):
     features = "whitened"
     hop = 50
 
-    def __init__(self, width: int = 64) -> None:
+    def __init__(self, width: int = 48) -> None:
         super().__init__(width=width)
         self.bank = FilterBank(_sweep_filters(), self.hop // 2)
         self.stem = nn.Conv1d(self.bank.count, width, 3, stride=2, padding=1)
@@ -52,7 +53,7 @@ class RhythmNetwork(Network):
 
     def both_looks(self, waveform: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The log odds from the nearest four seconds alone, and the final ones."""
-        levels = torch.log(1 + self.bank(waveform, padding=_TAPS // 2)) - 0.6  # about zero in noise
+        levels = torch.log(_NOISE + self.bank(waveform, padding=_TAPS // 2))  # averages zero in noise
         sound = self.blocks(self.stem(levels))
         first = self.first_look(sound)
         context = self.from_rhythm(_rhythm_cues(first.detach()))
@@ -73,27 +74,41 @@ class _Residual(nn.Module):
 
 
 def _sweep_filters() -> np.ndarray:
-    """Windowed linear sweeps of unit energy."""
+    """Windowed linear sweeps, through which noise of unit variance has a power of `_NOISE`."""
     time_s = (np.arange(_TAPS) - _TAPS // 2) / RATE
     filters = []
     for length_s, slope, centres_hz in _SWEEPS:
         window = np.cos(np.pi * np.clip(time_s / length_s, -0.5, 0.5)).round(9) ** 1.3
         turns = centres_hz[:, None] * time_s + slope * time_s**2 / 2
-        filters.append(window / np.linalg.norm(window) * np.exp(2j * np.pi * turns))
+        filters.append(window * np.sqrt(_NOISE / np.sum(window**2)) * np.exp(2j * np.pi * turns))
     return np.concatenate(filters)
 
 
 def _rhythm_cues(logits: torch.Tensor) -> torch.Tensor:
     """Twice a second: how well the best interval lines that moment up with other likely pulses."""
     evidence = functional.max_pool1d((logits.clamp(-5, 5) + 5) / 5, 5, stride=2, padding=2)[:, 0]
-    reach = 2 * int(_LAGS[-1])
-    padded = functional.pad(evidence, (reach, reach))
-    frames, lags = torch.arange(evidence.shape[1], device=logits.device) + reach, _LAGS.to(logits.device)[:, None]
-    before2, before, after, after2 = (padded[:, frames + beats * lags] for beats in (-2, -1, 1, 2))
+    before2, before, after, after2 = _at_lags(evidence, beats=(-2, -1, 1, 2))
     pairs = [(before, after), (before2, before), (after, after2), (before2, after2)]
     cues = [torch.minimum(*pair) for pair in pairs]
     cues += [(before2 + before + after + after2) / 2, torch.maximum(before, after)]
     return torch.stack([cue.amax(dim=1) for cue in cues], dim=1)
+
+
+def _at_lags(evidence: torch.Tensor, beats: tuple[int, ...]) -> list[torch.Tensor]:
+    """For each number of beats, the evidence that many intervals away, as (batch, interval, frame).
+
+    Copies of a signal end to end, cut into rows a little longer than it is, slide past each other row by row.
+    That takes a third of the time of indexing.
+    """
+    reach, frames = max(map(abs, beats)) * _LAGS.stop, evidence.shape[1]
+    length = frames + 2 * reach
+    copies = functional.pad(evidence, (reach, reach)).repeat(1, len(_LAGS) + 2)
+    shifted = []
+    for beat in beats:
+        first = reach + beat * _LAGS.start
+        rows = copies[:, first : first + len(_LAGS) * (length + beat)]
+        shifted.append(rows.reshape(evidence.shape[0], len(_LAGS), -1)[:, :, :frames])
+    return shifted
 
 
 def _scene_cues(cues: torch.Tensor) -> torch.Tensor:

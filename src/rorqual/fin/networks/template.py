@@ -22,8 +22,14 @@ class TemplateMatcher(Network):
         self.register_buffer("template", torch.zeros(1, len(PAPER_HZ), FRAMES))
 
     def forward(self, waveform: torch.Tensor) -> torch.Tensor:
-        match = nn.functional.conv1d(self.spectrogram(waveform, padding=128), self.template, padding=FRAMES // 2)
-        return torch.log(match[:, 0] + 1e-12)
+        return self._logits(self.spectrogram(waveform, padding=128))
+
+    def classify(self, windows: torch.Tensor) -> torch.Tensor:
+        """The best match in each 5 s window."""
+        return self._logits(self.spectrogram(windows, padding=0)).amax(dim=1)
+
+    def _logits(self, power: torch.Tensor) -> torch.Tensor:
+        return torch.log(nn.functional.conv1d(power, self.template, padding=FRAMES // 2)[:, 0] + 1e-12)
 
     def fit(self, windows: torch.Tensor) -> None:
         """Make the template from standardized windows with a pulse in the middle of each."""
@@ -32,4 +38,4 @@ class TemplateMatcher(Network):
         pulse = (average - average.median(dim=1, keepdim=True).values)[:, first : first + FRAMES]
         # The paper zeroes pixels under a power of 10, in units that it does not give. Here it is 10 dB under the top.
         pulse[pulse < pulse.max() / 10] = 0
-        self.template[0] = pulse / pulse.sum() / self.spectrogram.kernels[0].square().sum()
+        self.template[0] = pulse / pulse.sum() / self.spectrogram.real[0].square().sum()

@@ -104,6 +104,20 @@ def ringing(rng: np.random.Generator, track: np.ndarray) -> None:
     _repeat(rng, track, sounds, _any_times(rng, track), _level_db(rng))
 
 
+def creaks(rng: np.random.Generator, track: np.ndarray) -> None:
+    """A working mooring: short groans, each of which excites a different few of its resonances."""
+    hz, sounds = frequencies(1024), []
+    step, depth_db = rng.uniform(1.5, 6) / hz[1], rng.uniform(4, 12)
+    resonances = wander(rng, len(hz), step)
+    slope = band(hz, log_uniform(rng, 3, 20), log_uniform(rng, 25, 150), 2)
+    for _ in range(8):
+        length = round(log_uniform(rng, 0.15, 1.8) * RATE)
+        groan = np.pad(white(rng, length) * swell(length, rng.uniform(0.15, 0.5), 1), (300, 724 - length))
+        ripple_db = depth_db * (resonances + 0.6 * wander(rng, len(hz), step))
+        sounds.append(filtered(groan, slope * 10 ** (ripple_db / 20)))
+    _repeat(rng, track, sounds, _any_times(rng, track), _level_db(rng))
+
+
 def airguns(rng: np.random.Generator, track: np.ndarray) -> None:
     """A seismic survey: shots in a strict rhythm, rippled by the bubble and smeared by the path."""
     hz, high_hz = frequencies(2048), log_uniform(rng, 24, 120)
@@ -150,7 +164,7 @@ def strum(rng: np.random.Generator, track: np.ndarray) -> None:
 def machinery(rng: np.random.Generator, track: np.ndarray) -> None:
     """The steady lines of ships' propellers and of the recorder's own electronics."""
     hz, lines = frequencies(len(track)), np.zeros(len(track) // 2 + 1, np.complex64)
-    spacing_hz, width_hz, level_db = log_uniform(rng, 3, 30), log_uniform(rng, 0.002, 0.4), rng.uniform(-14, 10)
+    spacing_hz, width_hz, level_db = log_uniform(rng, 3, 30), log_uniform(rng, 0.002, 0.4), rng.uniform(-14, 16)
     width = max(1, round(width_hz / hz[1]))
     for line_hz in np.arange(spacing_hz, 95, spacing_hz):
         line = white(rng, 2 * width).view(np.complex64) * len(track) / np.sqrt(8 * width)
@@ -225,7 +239,8 @@ def pulse_trains(rng: np.random.Generator, track: np.ndarray) -> None:
 INTERFERERS: dict[Interferer, float] = {
     knocks: 5,
     ringing: 1.5,
-    airguns: 2,
+    creaks: 4,
+    airguns: 3.5,
     earthquakes: 1.5,
     flow: 3,
     strum: 1.5,

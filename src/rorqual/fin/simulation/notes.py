@@ -22,6 +22,10 @@ class Note:
     peak: float = 0.5
     sharpness: float = 2.0
     harmonic: float = 0.0
+    """The amplitude of the second harmonic."""
+    overtone: float = 0.0
+    """The amplitude of the level tone that southern populations sing above each note."""
+    overtone_hz: float = 89.0
 
     @property
     def contour_hz(self) -> np.ndarray:
@@ -42,7 +46,8 @@ class Note:
         """One rendition of unit amplitude for each frequency shift and starting phase, as rows."""
         phase = (phase_of(self.contour_hz + shifts_hz[:, None]) + phases[:, None]).astype(np.float32)
         envelope = swell(phase.shape[1], self.peak, self.sharpness).astype(np.float32)
-        return envelope * (np.sin(phase) + self.harmonic * envelope * np.sin(2 * phase))
+        overtone = self.overtone * np.sin(2 * np.pi * self.overtone_hz / RATE * np.arange(len(envelope)))
+        return envelope * (np.sin(phase) + self.harmonic * envelope * np.sin(2 * phase) + overtone)
 
     def peak_power(self) -> float:
         """The top of the note's spectrogram in the paper's window, where white noise of unit variance averages 1."""

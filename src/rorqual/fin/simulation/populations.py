@@ -64,11 +64,12 @@ POPULATIONS = {
 def random_note(rng: np.random.Generator, peak_hz: float, span_hz: float) -> Note:
     """A note that falls by `span_hz` and is loudest at `peak_hz`, with any plausible length and shape."""
     sharpness = rng.uniform(0.7, 2.4)
-    duration_s = rng.uniform(0.62, 1.15) * (0.75 + 0.2 * sharpness) * (1.25 if span_hz < 6 else 1)
+    duration_s = rng.uniform(0.58, 1.15) * (0.75 + 0.2 * sharpness) * (1.25 if span_hz < 6 else 1)
     bend, peak = max(0.0, rng.uniform(-0.6, 2.4)), rng.uniform(0.35, 0.6)
     end_hz = max(12.0, peak_hz - Note(span_hz, 0, duration_s, bend, peak).peak_hz)
-    harmonic = amplitude(rng.uniform(-60, -24))
-    return Note(end_hz + span_hz, end_hz, duration_s, bend, peak, sharpness, harmonic)
+    harmonic = amplitude(rng.uniform(-55, -15))
+    overtone = amplitude(rng.uniform(-32, -8)) if rng.random() < 0.15 else 0.0
+    return Note(end_hz + span_hz, end_hz, duration_s, bend, peak, sharpness, harmonic, overtone, rng.uniform(82, 99))
 
 
 def random_population(rng: np.random.Generator) -> Population:
@@ -76,7 +77,7 @@ def random_population(rng: np.random.Generator) -> Population:
     high_hz = float(np.clip(rng.normal(22, 2), 18.5, 28))
     high = random_note(rng, high_hz, rng.uniform(4, 19) if high_hz < 24 else rng.uniform(9, 20))
     low_hz = rng.uniform(15.5, min(20.0, high_hz - 1))
-    low = random_note(rng, low_hz, rng.uniform(1, 4) if rng.random() < 0.5 else rng.uniform(3, 11))
+    low = random_note(rng, low_hz, rng.uniform(1, 4) if rng.random() < 0.5 else rng.uniform(3, 12))
     base_s = log_uniform(rng, 7, 42) if rng.random() < 0.5 else rng.uniform(11, 20)
     aa, ab, ba, bb = np.clip(base_s * np.array([1, *rng.uniform(0.75, 1.4, 3)]), 6.5, 45)
     chance_of_b = [(0.0, 0.0), (0.15, 0.1), (0.25, 0.0), (0.95, 0.03), (0.8, 0.7)][

@@ -20,7 +20,7 @@ def add_singer(
 ) -> np.ndarray:
     """Mix a singer into a track, and return a row of (energy peak in seconds, level) for each arrival.
 
-    A level is the energy over the spectral density of `noise`, in decibels: what a matched filter would gain.
+    A level is the energy below 40 Hz over the spectral density of `noise`: the SNR of a matched filter.
     """
     lead_s = rng.uniform(10, 200)  # so that the track may open anywhere in a song or a rest
     times_s, kinds, _ = population.sing(rng, len(track) / RATE + lead_s)
@@ -29,13 +29,16 @@ def add_singer(
     if not count:
         return np.empty((0, 2))
     spectra = _note_spectra(rng, population, kinds)
-    weights = on_bins(noise, _HZ) ** -2
+    weights = on_bins(noise, _HZ) ** -2 * (_HZ < 40)
     levels_db = level_db + rng.uniform(0, 3) * wander(rng, count, 6) + rng.normal(0, rng.uniform(0.3, 2), count)
     levels_db += rng.uniform(-7, 2) * kinds
     arrivals = []
     for delay_s, loss_db in _paths(rng):
         turn = np.linspace(0, rng.uniform(0, 1.2), count, dtype=np.float32)[:, None]
-        heard = spectra * (np.cos(turn) * _response(rng) + np.sin(turn) * _response(rng))
+        close_paths = rng.choice(6, p=[0.38, 0.2, 0.15, 0.1, 0.1, 0.07])
+        tail_s = log_uniform(rng, 0.15, 1.1) if rng.random() < 0.35 else 0
+        early, late = (_response(rng, close_paths, tail_s) for _ in range(2))
+        heard = spectra * (np.cos(turn) * early + np.sin(turn) * late)
         wanted_db = levels_db - loss_db + rng.normal(0, 0.7, count)
         heard *= np.sqrt(10 ** (wanted_db / 10) * _LENGTH / (np.abs(heard) ** 2 @ weights))[:, None]
         firsts = np.round((times_s + delay_s) * RATE).astype(int) - _LEAD
@@ -56,21 +59,22 @@ def _note_spectra(rng: np.random.Generator, population: Population, kinds: np.nd
 
 def _paths(rng: np.random.Generator) -> list[tuple[float, float]]:
     """The delay and loss of each separate arrival. In deep water the first is not always the loudest."""
-    paths, spacing_s = [(0.0, 0.0)], rng.uniform(1.5, 4.5)
+    paths, spacing_s = [(0.0, 0.0)], rng.uniform(1.7, 4.5)
     for bounce in range(1, 1 + rng.choice(4, p=[0.45, 0.25, 0.2, 0.1])):
         paths.append((spacing_s * bounce * rng.uniform(0.95, 1.1), rng.uniform(-4, 12) + 5 * (bounce - 1)))
     return paths
 
 
-def _response(rng: np.random.Generator) -> np.ndarray:
+def _response(rng: np.random.Generator, close_paths: int, tail_s: float) -> np.ndarray:
     """The spectrum of one arrival's impulse response: paths too close to tell apart, and perhaps a diffuse tail."""
     impulse = np.zeros(_LENGTH, np.float32)
     impulse[0] = 1
-    for _ in range(rng.choice(5, p=[0.35, 0.25, 0.2, 0.1, 0.1])):
-        impulse[round(log_uniform(rng, 0.015, 1.1) * RATE)] += rng.uniform(-0.85, 0.85)
-    if rng.random() < 0.35:
-        tail = white(rng, 600) * np.exp(-np.arange(600) / RATE / log_uniform(rng, 0.15, 1.1))
-        impulse[:600] += tail / np.linalg.norm(tail) * amplitude(rng.uniform(-20, 3))
+    for _ in range(close_paths):
+        delay_s = log_uniform(rng, 0.015, 0.3) if rng.random() < 0.4 else rng.uniform(0.2, 1.2)
+        impulse[round(delay_s * RATE)] += rng.uniform(-1.1, 1.1)
+    if tail_s:
+        tail = white(rng, 600) * np.exp(-np.arange(600) / RATE / tail_s)
+        impulse[:600] += tail / np.linalg.norm(tail) * amplitude(rng.uniform(-18, 6))
     return fft.rfft(impulse) * (np.maximum(_HZ, 8) / 20) ** np.float32(rng.uniform(-1.5, 1.5))
 
 

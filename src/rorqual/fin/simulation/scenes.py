@@ -1,5 +1,7 @@
 """Random scenes to train on: any ocean, any singers, any nuisance and any recorder."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import fft
 
@@ -13,10 +15,13 @@ from rorqual.fin.simulation.propagation import add_singer
 from rorqual.fin.simulation.signals import amplitude, band, filtered, frequencies, log_uniform, wander, white
 
 SCENE_S = 192
+CLEAR_DB = 14.0
+"""Arrivals from this level up are always labelled as pulses."""
 AUDIBLE_DB = 8.0
-"""Fainter arrivals are labelled unsure."""
-INAUDIBLE_DB = 4.0
-"""Fainter arrivals are part of the noise."""
+"""Fainter ones down to this level are too, unless the loudest singer is `BACKGROUND_DB` above them."""
+BACKGROUND_DB = 8.0
+UNSURE_DB = 2.0
+"""Arrivals that miss by less than this are unsure. The rest are part of the noise."""
 
 _LENGTH = SCENE_S * RATE
 _HZ = frequencies(_LENGTH)
@@ -37,23 +42,35 @@ def random_scene(rng: np.random.Generator) -> LabelledAudio:
         swells = np.exp(rng.uniform(0, 0.25) * wander(rng, _LENGTH, log_uniform(rng, 1, 10) * RATE))
         spectrum += fft.rfft(white(rng, _LENGTH) * swells) * on_bins(ocean.chorus, _HZ)
 
-    song, arrivals = np.zeros(_LENGTH, np.float32), [np.empty((0, 2))]
-    masking = ocean.total / np.maximum(passband, 1e-4)
+    song = np.zeros(_LENGTH, np.float32)
+    times_s, margins_db = _add_whales(rng, song, singers, noise=ocean.total / np.maximum(passband, 1e-4)).T
+    if rng.random() < 0.12:  # an overloaded amplifier splatters loud sound over the whole band
+        song *= 1 + white(rng, _LENGTH) * amplitude(rng.uniform(-28, -6))
+    audio = _record(rng, fft.irfft(spectrum) + song, passband, source_rate)
+    sure = (margins_db >= 0) & (times_s > 0.3) & (times_s < audio.duration_s - 0.3)
+    return LabelledAudio(audio, np.sort(times_s[sure]), unsure_s=times_s[~sure & (margins_db > -UNSURE_DB)])
+
+
+def _add_whales(rng: np.random.Generator, track: np.ndarray, singers: int, noise: np.ndarray) -> np.ndarray:
+    """Mix in the singers, and return a row for each arrival: its time, and its level over what counts as a pulse."""
+    arrivals = [np.empty((0, 2))]
     for _ in range(singers):
         named = rng.random() < 0.12
         population = POPULATIONS[rng.choice(list(POPULATIONS))] if named else random_population(rng)
-        arrivals.append(add_singer(rng, song, population, _song_level_db(rng), masking))
-    times_s, levels_db = np.concatenate(arrivals).T
-
-    audio = _record(rng, fft.irfft(spectrum) + song, passband, source_rate)
-    whole = (times_s > 0.3) & (times_s < audio.duration_s - 0.3)
-    sure = whole & (levels_db >= AUDIBLE_DB)
-    return LabelledAudio(audio, np.sort(times_s[sure]), unsure_s=times_s[~sure & (levels_db >= INAUDIBLE_DB)])
+        arrivals.append(add_singer(rng, track, population, _song_level_db(rng), noise))
+    loudest_db = max((np.quantile(rows[:, 1], 0.8) for rows in arrivals if len(rows)), default=0)
+    counted_db = np.clip(loudest_db - BACKGROUND_DB, AUDIBLE_DB, CLEAR_DB)
+    arrivals = [rows - [0, counted_db] for rows in arrivals]
+    if rng.random() < 0.35:
+        # One or two faint notes of a far whale are no song, and nobody could confirm them.
+        strays = replace(random_population(rng), song_s=(1, 25), rest_s=(20, 120))
+        arrivals.append(add_singer(rng, track, strays, rng.uniform(6, 12), noise) - [0, CLEAR_DB + 1])
+    return np.concatenate(arrivals)
 
 
 def _song_level_db(rng: np.random.Generator) -> float:
     """Most singers are far away."""
-    return rng.uniform(*[(9, 19), (17, 32), (30, 65)][rng.choice(3, p=[0.5, 0.38, 0.12])])
+    return rng.uniform(*[(9, 19), (17, 32), (30, 65)][rng.choice(3, p=[0.42, 0.43, 0.15])])
 
 
 def _record(rng: np.random.Generator, sound: np.ndarray, passband: np.ndarray, source_rate: float) -> Audio:

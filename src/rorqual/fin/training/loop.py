@@ -49,4 +49,4 @@ def train(recipe: Recipe, seed: int, first_step: int = 0) -> Iterator[float]:
 
 def beside(network: Network, values: np.ndarray) -> torch.Tensor:
     """An array as a float tensor on the network's device."""
-    return torch.from_numpy(values).to(next(network.parameters()).device, torch.float32)
+    return torch.from_numpy(values).to(next(network.buffers()).device, torch.float32)

@@ -12,6 +12,7 @@ from rorqual.fin import RATE
 from rorqual.fin.features import PAPER_WINDOW_S
 from rorqual.fin.labels import LabelledAudio
 from rorqual.fin.networks.paper import PaperNetwork
+from rorqual.fin.networks.template import TemplateMatcher
 from rorqual.fin.training.loop import beside
 
 WINDOW = PAPER_WINDOW_S * RATE
@@ -64,6 +65,22 @@ def with_brown_noise(windows: np.ndarray, snr_db: float, rng: np.random.Generato
     """Standardized windows, with brown noise that is `snr_db` weaker than they are."""
     noise = _standardized(np.cumsum(rng.standard_normal(windows.shape, dtype=np.float32), axis=1))
     return windows + noise * 10 ** (-snr_db / 20)
+
+
+def window_scores(network: PaperNetwork | TemplateMatcher, windows: np.ndarray) -> np.ndarray:
+    """The score, from 0 to 1, of each standardized window."""
+    batches = np.array_split(windows, len(windows) // 256 + 1)
+    with torch.no_grad():
+        logits = torch.cat([network.eval().classify(beside(network, batch)) for batch in batches])
+    return logits.double().sigmoid().cpu().numpy()
+
+
+def balanced_threshold(network: PaperNetwork | TemplateMatcher, windows: Windows) -> float:
+    """The paper's threshold (section 2.6): where the true positive and true negative rates are equal."""
+    positive, negative = (np.sort(window_scores(network, part)) for part in (windows.positive, windows.negative))
+    missed = np.arange(len(positive)) / len(positive)
+    accepted = 1 - np.searchsorted(negative, positive) / len(negative)
+    return float(np.clip(positive[np.abs(missed - accepted).argmin()], 1e-6, 1 - 1e-6))
 
 
 class PaperRecipe:

@@ -16,10 +16,10 @@ from rorqual.fin.training.loop import beside
 
 PULSE, NO_PULSE, UNLABELLED = 1, 0, -1
 CROP_FRAMES = 768  # 192 s
-CLEARANCE_S = 0.9  # frames this close to a pulse are free to score high or low
+CLEARANCE_S = 1.0  # frames this close to a pulse are free to score high or low
 WARM_UP = 0.03
 FIRST_LOOK_WEIGHT = 0.5
-CENTRE_WEIGHT = 0.2
+TIMING_WEIGHT = 0.2
 _HOP = RhythmNetwork.hop
 
 
@@ -97,8 +97,13 @@ class RhythmRecipe:
 
 
 def _frame_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-    """Cross-entropy for each minute of audio. A pulse counts as found if it scores a frame early or late."""
-    best = functional.max_pool1d(logits, 3, 1, 1)
-    missed = functional.softplus(-best) + CENTRE_WEIGHT * functional.softplus(-logits)
+    """Cross-entropy for each minute of audio.
+
+    A pulse is found if it scores within half a second, so doubt about its time does not lower its score. A second
+    term asks for the highest score to fall on the right frame.
+    """
+    around = functional.pad(logits, (3, 3), value=-30).unfold(1, 7, 1)
+    mistimed = around.logsumexp(dim=2) - logits
+    missed = functional.softplus(-around[:, :, 1:-1].amax(dim=2)) + TIMING_WEIGHT * mistimed
     losses = missed * (labels == PULSE) + functional.softplus(logits) * (labels == NO_PULSE)
     return losses.mean() * (60 * RATE / _HOP)
