@@ -16,9 +16,8 @@ def names(archive):
 
 def test_a_search_finds_recordings_and_nothing_else(tmp_path):
     wanted = ["a.WAV", "deep/er/b.wav", "odd [1] é.wav"]
-    for seed, name in enumerate([*wanted, "._a.WAV", ".Trash/c.wav", "study/clips/d.wav"]):
+    for seed, name in enumerate([*wanted, "._a.WAV", ".Trash/c.wav", "study/.rorqual/d.wav", "$RECYCLE.BIN/e.wav"]):
         put(tmp_path / name, wav(noise(100, seed)))
-    put(tmp_path / "study" / "study.json", b"{}")
     put(tmp_path / "notes.txt", b"calm sea")
     for given in (tmp_path, tmp_path / "*", tmp_path / "**", tmp_path / "**" / "*.*"):
         archive = open_archive(given)

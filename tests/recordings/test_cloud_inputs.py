@@ -153,7 +153,7 @@ def test_index_pages_are_searched(web):
 def test_a_server_that_is_down_is_not_a_missing_file():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        with pytest.raises(RorqualError, match="the connection failed 4 times"):
+        with pytest.raises(RorqualError, match="the connection failed repeatedly"):
             open_archive(f"http://127.0.0.1:{closed.getsockname()[1]}/a.wav")
 
 

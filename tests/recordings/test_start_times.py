@@ -202,3 +202,17 @@ def test_a_soundtrap_log_gives_utc_to_its_file_and_to_one_that_lost_its_log(tmp_
         write(tmp_path / f"5678.210610{time}.wav", noise(100))
     starts = [recording.start for recording in open_archive(tmp_path).recordings]
     assert starts == [utc("2021-06-10 03:36:54"), utc("2021-06-10 04:36:55")]
+
+
+def test_a_copy_that_lost_its_metadata_is_still_a_copy(tmp_path):
+    put(tmp_path / "raw" / "20211112_193000.WAV", wav(noise(1000), before=audiomoth()))
+    write(tmp_path / "packed" / "20211112_193000.flac", noise(1000))
+    archive = open_archive(tmp_path)
+    assert ([one.start for one in archive.stretches], kinds(archive)) == ([utc("2021-11-12 18:30")], ["duplicate"])
+
+
+def test_numbers_after_the_same_second_are_sensors_and_not_milliseconds(tmp_path):
+    for number in (1, 2):
+        write(tmp_path / f"a_20211112_193000_00{number}.wav", noise(1000, number))
+    found = [(one.recorder, one.start) for one in open_archive(tmp_path).stretches]
+    assert found == [("a_001", utc("2021-11-12 19:30")), ("a_002", utc("2021-11-12 19:30"))]

@@ -3,7 +3,7 @@
 import glob
 import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from pathlib import PurePath
 
 from rorqual.errors import Problem, UsageError
 from rorqual.recordings.formats import miniseed
@@ -28,8 +28,7 @@ SUFFIXES = (
 
 # Audio that cannot be decoded is listed, or a folder of it would pass for silence.
 _NOT_SUPPORTED = (".sud", ".w4v", ".wac", ".wv", ".m4a", ".aac", ".wma")
-_SYSTEM_FOLDERS = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir")
-_STUDY_MARK = "study.json"
+_SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir"}
 
 
 def is_audio(name: str) -> bool:
@@ -92,20 +91,11 @@ def _local(given: str, problems: list[Problem]) -> Iterator[File]:
 
 
 def _from_matches(matches: list[str], problems: list[Problem]) -> set[str]:
-    """A glob such as `**` matches both a folder and what is in it, and may stray into a study."""
-    matches = [os.path.abspath(match) for match in matches]
-    folders = {match for match in matches if os.path.isdir(match)}
-    skipped = {
-        folder
-        for folder in folders | set(map(os.path.dirname, matches))
-        if any(above.name in _SYSTEM_FOLDERS or (above / _STUDY_MARK).exists() for above in Path(folder, "_").parents)
-    }
-    paths = {
-        match
-        for match in set(matches) - folders
-        if is_audio(os.path.basename(match)) and os.path.dirname(match) not in skipped
-    }
-    for folder in folders - skipped:
+    """A glob such as `**` matches both a folder and what is in it."""
+    matches = [os.path.abspath(match) for match in matches if _SYSTEM_FOLDERS.isdisjoint(PurePath(match).parts)]
+    folders = set(filter(os.path.isdir, matches))
+    paths = {match for match in set(matches) - folders if is_audio(os.path.basename(match))}
+    for folder in folders:
         if os.path.dirname(folder) not in folders:
             paths.update(_search(folder, problems))
     return paths
@@ -118,7 +108,7 @@ def _search(top: str, problems: list[Problem]) -> Iterator[str]:
     seen = set()
     for folder, below, names in os.walk(top, onerror=note, followlinks=True):
         real = os.path.realpath(folder)
-        if real in seen or (_STUDY_MARK in names and folder != top):
+        if real in seen:
             below.clear()
             continue
         seen.add(real)

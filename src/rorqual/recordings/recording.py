@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from rorqual.errors import Problem
@@ -13,7 +13,7 @@ from rorqual.recordings.formats import read_header
 from rorqual.recordings.formats.header import Fault, FormatError, Header, Track
 from rorqual.recordings.storage import REQUESTS_AT_ONCE, File, explain, is_url
 from rorqual.recordings.times.metadata import read_embedded
-from rorqual.recordings.times.names import NameTime, read_name
+from rorqual.recordings.times.names import NameTime, read_name, stem_of
 from rorqual.recordings.times.starts import Start, choose_start, settle_by_neighbours
 from rorqual.recordings.times.zones import parse_timezone
 
@@ -88,10 +88,12 @@ def read_recordings(files: list[File], deployments: list[Deployment], problems: 
     problems += [result for result in results if isinstance(result, Problem)]
     examined = [result for result in results if isinstance(result, _Examined)]
 
+    _share_with_copies(examined)
     neighbours = defaultdict(list)
     for one in examined:
         neighbours[one.file.folder, one.name.rest].append(one)
     for group in neighbours.values():
+        _tell_numbered_sensors_apart(group)
         tracks = [one.header.tracks[0] for one in group]
         settle_by_neighbours([one.start for one in group], [track.frames / track.rate for track in tracks])
         if hint := _zone_hint(group[0]):
@@ -120,6 +122,34 @@ def _examine(file: File, deployment: Deployment) -> _Examined | Problem:
     if stated.serial and start.readings:
         label = f"{label}_{stated.serial}".lstrip("_") if name.time and stated.serial not in label else stated.serial
     return _Examined(file, deployment, header, name, label, start)
+
+
+def _share_with_copies(examined: list[_Examined]) -> None:
+    """A converted copy has lost its sidecar or metadata. It takes its original's start, to be seen as a copy."""
+
+    def key(one: _Examined) -> tuple[str, float]:
+        track = one.header.tracks[0]
+        return stem_of(one.file.name), round(track.frames / track.rate, 1)
+
+    originals = defaultdict(list)
+    for one in examined:
+        if one.start.time and one.start.source != "name" and not one.header.clock:
+            originals[key(one)].append(one)
+    for one in examined if originals else ():
+        if one.start.source == "name" and len(twins := originals.get(key(one), [])) == 1:
+            (twin,) = twins
+            if one.deployment.site == twin.deployment.site:
+                one.start, one.recorder = replace(twin.start, faults=[]), twin.recorder
+
+
+def _tell_numbered_sensors_apart(group: list[_Examined]) -> None:
+    """`_001` and `_002` after the very same second are two sensors, and not milliseconds."""
+    numbered = {(one.name.time.replace(microsecond=0), one.name.trailing) for one in group if one.name.time}
+    if len(numbered) > len({time for time, _ in numbered}):
+        for one in group:
+            if one.name.trailing:
+                one.recorder = f"{one.recorder}_{one.name.trailing}".lstrip("_")
+                one.start.readings = [time.replace(microsecond=0) for time in one.start.readings]
 
 
 def _zone_hint(one: _Examined) -> Fault | None:

@@ -60,12 +60,13 @@ class Bucket:
         self._system = next(connections())
 
     def _request(self, action: Callable[[Any], T]) -> T:
+        retry = self._scheme == "s3"  # gcsfs always makes six attempts of its own.
         try:
-            return with_retries(lambda: action(self._system))
+            return with_retries(lambda: action(self._system), retry=retry)
         except PermissionError:
             if (signed := with_retries(self._signed)) is None:
                 raise
-        result = with_retries(lambda: action(signed))
+        result = with_retries(lambda: action(signed), retry=retry)
         self._system = signed
         return result
 

@@ -14,9 +14,9 @@ PAUSES_S = (0.1, 0.5, 2.0)
 _FINAL = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 410: errno.ENOENT}
 
 
-def with_retries(request: Callable[[], T]) -> T:
+def with_retries(request: Callable[[], T], *, retry: bool = True) -> T:
     """Make a request, and again after each pause. Raises OSError, at once for a missing or forbidden file."""
-    pauses = iter(PAUSES_S)
+    pauses = iter(PAUSES_S if retry else ())
     while True:
         try:
             return request()
@@ -29,7 +29,7 @@ def with_retries(request: Callable[[], T]) -> T:
                 raise OSError(code, os.strerror(code)) from raised
             if (pause := next(pauses, None)) is None:
                 cause = " ".join(str(error).split()) or type(error).__name__
-                raise OSError(f"the connection failed {len(PAUSES_S) + 1} times: {cause}") from raised
+                raise OSError(f"the connection failed repeatedly: {cause}") from raised
             time.sleep(pause)
 
 

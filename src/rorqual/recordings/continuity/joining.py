@@ -18,7 +18,7 @@ from rorqual.recordings.stretch import Part
 
 MAX_DRIFT = 150e-6  # Crystals stay within this. A second lost every hour is 278e-6.
 _DRIFT_WINDOW_S = 6 * 3600  # Over this long, names a second off change the pace by less than a crystal does.
-_WITNESSES = 4  # Files on each side that must agree on a step.
+_WITNESSES = 6  # Files on each side that must agree on a step.
 _FRACTION_S = 0.2
 
 

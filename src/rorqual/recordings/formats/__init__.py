@@ -15,8 +15,7 @@ def read_header(file: File) -> Header:
         if magic.startswith(wav.MAGIC):
             header = wav.read_wav(stream, file.size) or read_compressed(file)
         elif magic.startswith(flac.MAGIC):
-            header = read_compressed(file)
-            header.metadata = flac.read_flac_metadata(stream)
+            header = flac.read_flac(stream, file)
         elif miniseed.SIGNATURE.match(magic) or miniseed.NAME.search(file.name):
             header = miniseed.read_miniseed(stream, file.size)
         else:

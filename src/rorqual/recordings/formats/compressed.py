@@ -122,13 +122,23 @@ def read_compressed(file: File) -> Header:
             cut_short = sound.format == "AIFF" and _aiff_is_cut(file)
     except LibsndfileError as error:
         raise FormatError("not an audio file, or its header is damaged") from error
+    open_ended = is_mp3 and not _mp3_states_length(file)
+    header = checked_header(file, rate, channels, None if open_ended else frames, open_ended)
+    if cut_short:
+        header.faults.append(Fault("truncated", f"cut short: {frames / rate:g} s are left", unread=True))
+    return header
+
+
+def checked_header(file: File, rate: int, channels: int, stated: int | None, open_ended: bool = False) -> Header:
+    """A header with the stated number of frames, or with a count of them if there is none to believe."""
     check_shape(rate, channels)
-    faults = [Fault("truncated", f"cut short: {frames / rate:g} s are left", unread=True)] if cut_short else []
-    decoder = Compressed(open_ended=is_mp3 and not _mp3_states_length(file))
-    if decoder.open_ended or frames > file.size * _MAX_FRAMES_PER_BYTE:
-        declared, frames = frames, _count_frames(file, decoder)
-        if frames != declared and not decoder.open_ended:
-            faults.append(Fault.wrong_length(frames / rate))
+    decoder = Compressed(open_ended)
+    frames = (
+        stated if stated is not None and stated <= file.size * _MAX_FRAMES_PER_BYTE else _count_frames(file, decoder)
+    )
+    faults = [] if frames == stated or open_ended else [Fault.wrong_length(frames / rate)]
+    if stated is not None and frames < stated < 2**36:
+        faults = [Fault.cut_short(frames / rate, stated / rate)]
     return Header((Track(float(rate), (Segment(0, frames),), decoder),) * channels, faults=faults)
 
 

@@ -71,6 +71,11 @@ class Fault(NamedTuple):
         """The header was never finished, as when a battery dies, but no audio is missing."""
         return cls("repaired", f"the header's length is wrong: all {present_s:g} s present are read")
 
+    @classmethod
+    def cut_short(cls, present_s: float, stated_s: float) -> "Fault":
+        """The end of the file is lost."""
+        return cls("truncated", f"cut short: {present_s:g} s are left of {stated_s:g} s", unread=True)
+
 
 @dataclass(slots=True)
 class Header:

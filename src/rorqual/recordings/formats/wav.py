@@ -63,8 +63,7 @@ def read_wav(stream: BinaryIO, size: int) -> Header | None:
     track = Track(rate, (Segment(0, present),), pcm)
     header = Header((track,) * pcm.channels, chunks)
     if present < declared and data.size not in _PLACEHOLDERS:
-        cause = f"cut short: {present / rate:g} s are left of {declared / rate:g} s"
-        header.faults.append(Fault("truncated", cause, unread=True))
+        header.faults.append(Fault.cut_short(present / rate, declared / rate))
     elif present != declared:
         header.faults.append(Fault.wrong_length(present / rate))
     return header

@@ -57,6 +57,8 @@ class NameTime(NamedTuple):
     """The name without its times and extension, which is what stays the same from file to file."""
     has_fraction: bool = False
     doubt: str = ""
+    trailing: str = ""
+    """Three digits after the time that were taken for milliseconds, as PAMGuard writes them."""
 
 
 class _Stamp(NamedTuple):
@@ -103,7 +105,7 @@ def read_name(path: str, time_format: str | None = None) -> NameTime:
         return _doubt(stem, f"{first.fields['z']} in the name may or may not be a time zone")
     if (start.year, start.month) == (1970, 1):
         return NameTime(None, stem, doubt="the name's date is in January 1970, so the clock was not set")
-    return NameTime(first.time, _without(stem, stamps), "f" in first.fields)
+    return NameTime(first.time, _without(stem, stamps), "f" in first.fields, trailing=first.fields.get("ms", ""))
 
 
 @lru_cache
