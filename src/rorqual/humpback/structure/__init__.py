@@ -1,0 +1,1 @@
+"""Song structure: units, phrases, themes and cycles, from audio or from a transcript."""

@@ -1,0 +1,61 @@
+"""Themes and song cycles, from nothing but a table of typed phrases."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from rorqual.humpback.structure.stream import runs
+
+UNCLEAR = "unclear"
+"""The type of a phrase in song that is like no other. It is not a type of the catalogue."""
+
+_BREAK_S = 120  # after this long with no phrase, the song or the singer may be another
+_SHORTEST_CYCLE = 3  # themes: going back and forth between two is not a cycle
+
+
+def number_themes(phrases: pd.DataFrame) -> pd.DataFrame:
+    """The table with `theme` and `cycle`, each counted from 1 through the whole table.
+
+    It needs `phrase_type` and `stretch`, in the order sung, and uses `stretch_s`, `begin_s` and `end_s` if they
+    are there. A theme is a run of one type. An unclear phrase belongs to the theme around it or before it.
+    """
+    times = phrases.reindex(columns=["stretch_s", "begin_s", "end_s"]).astype(float)
+    pause_s = times["stretch_s"] - (times["stretch_s"] + times["end_s"] - times["begin_s"]).shift()
+    song = ((phrases["stretch"] != phrases["stretch"].shift()) | (pause_s > _BREAK_S)).to_numpy(bool).cumsum()
+    clear = phrases["phrase_type"].where(phrases["phrase_type"] != UNCLEAR)
+    types = pd.factorize(clear.groupby(song).ffill().groupby(song).bfill())[0]
+    opens_theme = (np.diff(song, prepend=0) != 0) | (np.diff(types, prepend=-2) != 0)
+    theme, orders = opens_theme.cumsum(), [types[rows][opens_theme[rows]].tolist() for rows in runs(song)]
+    opens_cycle = np.array([opens for order in orders for opens in _cycle_starts(order)], bool)
+    return phrases.assign(theme=theme, cycle=opens_cycle.cumsum()[theme - 1])
+
+
+def _returns(order: list[int]) -> list[int]:
+    """A type for each time that it comes back after enough other themes to make a cycle."""
+    last, found = dict[int, int](), []
+    for place, each in enumerate(order):
+        if each in last and len(set(order[last[each] : min(place, last[each] + 50)])) >= _SHORTEST_CYCLE:
+            found.append(each)
+        last[each] = place
+    return found
+
+
+def _cycle_starts(order: list[int]) -> list[bool]:
+    """Whether each theme of one song opens a cycle.
+
+    A song has no true first theme. The one that returns most often is taken, and of equals the first heard.
+    Where the whale skips it, a cycle opens when three themes in a row have been sung already.
+    """
+    returns = Counter(_returns(order))
+    opening = max(order, key=returns.__getitem__)
+    starts, sung, whole = [], set[int](), order[0] == opening
+    for place, each in enumerate(order):
+        coming = order[place : place + _SHORTEST_CYCLE]
+        enough = len(sung) >= _SHORTEST_CYCLE
+        again = enough and len(set(coming)) == _SHORTEST_CYCLE and sung.issuperset(coming) and opening not in coming
+        starts.append(not place or again or (each == opening and (enough or not whole)))
+        if starts[-1]:
+            sung, whole = set(), whole or each == opening
+        sung.add(each)
+    return starts
