@@ -37,11 +37,11 @@ def test_the_clip_is_small_and_plays_the_sound_at_the_view_speed(view, hz, rate)
     assert np.abs(np.fft.rfft(samples)).argmax() * played_rate / len(samples) == pytest.approx(
         hz * view.speed, rel=0.02
     )
-    assert len(clip) < 30_000
+    assert len(clip) < 60_000
 
 
 @given(length=st.integers(1, 3000), level=st.sampled_from([0, 1e-6, 1]))
 def test_any_scrap_of_audio_gives_an_excerpt(length, level):
     audio = Audio(np.random.default_rng(length).normal(0, level, length).astype(np.float32), 8000, 8000)
     assert np.isfinite(media.shades(audio)).all()
-    assert media.excerpt(audio).sound.startswith("data:audio/mpeg;base64,")
+    assert media.excerpt(audio).sound.startswith("data:audio/flac;base64,")

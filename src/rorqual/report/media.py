@@ -14,7 +14,7 @@ from rorqual.recordings import Stretch
 from rorqual.report.page import data_uri
 
 PICTURE_TYPE = "image/jpeg"
-SOUND_TYPE = "audio/mpeg"
+SOUND_TYPE = "audio/flac"
 
 _SOUND_RATES = (8000, 16000)
 _WHITE_DB = 3.0  # over the background
@@ -86,7 +86,7 @@ def read_span(stretch: Stretch, begin_s: float, end_s: float, view: View = HUMPB
 
 
 def excerpt(audio: Audio, view: View = HUMPBACK) -> Excerpt:
-    """The picture and the sound of some audio. Together they take about 4 kB for each second of humpback song."""
+    """The picture and the sound of some audio. Together they take about 7 kB for each second of humpback song."""
     return Excerpt(
         data_uri(picture(audio, view), PICTURE_TYPE),
         data_uri(sound(audio, view), SOUND_TYPE),
@@ -125,7 +125,10 @@ def picture(audio: Audio, view: View = HUMPBACK) -> bytes:
 
 
 def sound(audio: Audio, view: View = HUMPBACK) -> bytes:
-    """An MP3 file, which every browser plays, at full volume and without the rumble below the view."""
+    """A FLAC file at full volume, without the rumble below the view.
+
+    It keeps eight bits of each sample, which makes it twice the size of an MP3 file and far quicker to encode.
+    """
     played_rate = audio.rate * view.speed
     rate = _SOUND_RATES[2 * view.of(audio).high_hz * view.speed > _SOUND_RATES[0]]
     samples = resample(_without_rumble(audio, view.low_hz / 2), played_rate, rate)
@@ -133,7 +136,7 @@ def sound(audio: Audio, view: View = HUMPBACK) -> bytes:
     # One click must not set the volume.
     samples = np.clip(0.7 * samples / (np.quantile(np.abs(samples), 0.9995) or 1), -0.95, 0.95)
     file = io.BytesIO()
-    soundfile.write(file, samples, rate, format="MP3", bitrate_mode="CONSTANT", compression_level=0.85)
+    soundfile.write(file, np.rint(128 * samples).astype(np.int16) << 8, rate, format="FLAC")
     return file.getvalue()
 
 
