@@ -18,6 +18,7 @@ _SONG_BAND = (_HZ >= 15) & (_HZ <= 25)
 _WINDOW = np.sin(np.pi / 2 * np.sin(np.pi * (np.arange(2 * _HOP) + 0.5) / (2 * _HOP)) ** 2).astype(np.float32)
 _FADE = np.sin(np.linspace(0, np.pi / 2, round(0.4 * RATE), dtype=np.float32)) ** 2
 _BLOCK = 10  # frames between estimates of the background
+_GRID = 2 * _BLOCK * _HOP  # samples that hold a whole number of blocks, and of every network's frames
 _SPAN = 50  # frames in each estimate
 _QUANTILE = 0.4  # under the median, since song and its echoes can fill half the time
 _LOWEST_HZ = 8  # many recorders pass nothing lower but their own distortion
@@ -25,7 +26,7 @@ _LOWEST_HZ = 8  # many recorders pass nothing lower but their own distortion
 
 def grid_lead(audio: Audio) -> int:
     """Samples since the last point of a grid fixed to the stretch, on which overlapping pieces agree."""
-    return round(audio.begin_s * RATE) % (_BLOCK * _HOP)
+    return round(audio.begin_s * RATE) % _GRID
 
 
 def whiten(audio: Audio) -> np.ndarray:
