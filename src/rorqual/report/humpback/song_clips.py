@@ -8,17 +8,16 @@ import pandas as pd
 
 from rorqual.dsp.audio import Audio
 from rorqual.recordings import Stretch
-from rorqual.report import style
 from rorqual.report.humpback.players import Clip, place
 from rorqual.report.humpback.theme_order import Palette
 from rorqual.report.media import HUMPBACK, Mark, read_span
 
 _PASSAGES = 6
 _PASSAGE_S = 600.0
-_ALL_PASSAGES_S = 1500.0
+_ALL_PASSAGES_S = 900.0
 _LONGEST_PHRASE_S = 40.0
 _MARGIN_S = 1.0
-_PASSAGE_VIEW = replace(HUMPBACK, pixels_per_s=20)
+_PASSAGE_VIEW = replace(HUMPBACK, pixels_per_s=24)
 
 
 def song_clips(
@@ -40,7 +39,7 @@ def song_clips(
                 audio,
                 lambda row: (row.phrase_type, palette[row.phrase_type], row.transitional, _phrase_note(row)),
             ),
-            "Unit": _unit_marks(units[units["phrase"].isin(passage["phrase"])], audio),
+            "Unit": _unit_marks(units, passage["phrase"], audio),
         }
         caption = f"From {place(first)}. Cycle {' to '.join(map(str, passage['cycle'].iloc[[0, -1]].unique()))}."
         clips.append(Clip.of(audio, caption, lanes, _offset_s(first, audio), _PASSAGE_VIEW))
@@ -51,7 +50,7 @@ def song_clips(
 def phrase_clip(phrase: Any, units: pd.DataFrame, stretches: Sequence[Stretch]) -> Clip:
     """One row of the table of phrases, with its units."""
     audio = _read(phrase, phrase.stretch_s + min(phrase.end_s - phrase.begin_s, _LONGEST_PHRASE_S), stretches)
-    lanes = {"Unit": _unit_marks(units[units["phrase"] == phrase.phrase], audio)}
+    lanes = {"Unit": _unit_marks(units, [phrase.phrase], audio)}
     return Clip.of(audio, f"{place(phrase)}. Confidence {phrase.confidence:.2f}.", lanes, _offset_s(phrase, audio))
 
 
@@ -102,8 +101,11 @@ def _marks(rows: pd.DataFrame, audio: Audio, look: Callable[[Any], tuple[str, st
     return [Mark(begin, end, *look(row)) for begin, end, row in zip(begins, ends, rows.itertuples(), strict=True)]
 
 
-def _unit_marks(units: pd.DataFrame, audio: Audio) -> list[Mark]:
-    return _marks(units, audio, lambda row: (row.unit, style.GREY, False, f"Unit {row.unit} at {row.begin_s:.1f} s"))
+def _unit_marks(units: pd.DataFrame, phrases: Sequence[int], audio: Audio) -> list[Mark]:
+    palette, units = Palette(units["unit"].unique()), units[units["phrase"].isin(phrases)]
+    return _marks(
+        units, audio, lambda row: (row.unit, palette[row.unit], False, f"Unit {row.unit} at {row.begin_s:.1f} s")
+    )
 
 
 def _theme_note(row: Any) -> str:

@@ -1,0 +1,1 @@
+"""Search by example: find a phrase again, whoever sings it."""

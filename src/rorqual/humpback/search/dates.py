@@ -1,0 +1,33 @@
+"""When and where a phrase was heard, beside when anyone was listening."""
+
+from typing import Any
+
+import pandas as pd
+
+
+def heard_by_site(matches: pd.DataFrame, effort: pd.DataFrame) -> pd.DataFrame:
+    """One row of `when_heard` for each site that was searched."""
+    rows = [
+        {"site": site} | when_heard(matches[matches["site"] == site], searched)
+        for site, searched in effort.groupby("site")
+    ]
+    names = ["site", *when_heard(matches, effort)]
+    clocks = dict.fromkeys(["first_heard", "last_heard", "searched_from", "searched_to"], "datetime64[us, UTC]")
+    return pd.DataFrame(rows, columns=names).astype(clocks)
+
+
+def when_heard(matches: pd.DataFrame, effort: pd.DataFrame) -> dict[str, Any]:
+    """Dates come only from matches that are `heard` and have a clock time. Otherwise they are NaT."""
+    times = matches.loc[matches["heard"], "time"]
+    return {
+        "first_heard": times.min(),
+        "last_heard": times.max(),
+        "days_heard": times.dt.floor("D").nunique(),
+        "heard": len(times),
+        "heard_without_time": times.isna().sum(),
+        "matches": len(matches),
+        "best_score": matches["score"].max(),
+        "searched_from": effort["start"].min(),
+        "searched_to": (effort["start"] + pd.to_timedelta(effort["duration_s"], "s")).max().round("ms"),
+        "effort_s": round(effort["duration_s"].sum(), 3),
+    }
