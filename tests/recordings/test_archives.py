@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 
 import pandas as pd
 import pytest
@@ -45,6 +46,16 @@ def test_bad_files_are_listed_and_the_rest_keep_their_times(tmp_path):
     assert outline(archive) == [(0, 10), (50, 10)]
     listed = [os.path.basename(problem.recording) for problem in archive.problems if problem.unread]
     assert listed == [*map(named, bad), named(60, suffix="sud")]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_odd_characters_in_names_neither_crash_nor_reach_the_terminal(tmp_path, cli):
+    for name in (os.fsdecode(b"caf\xe9.wav"), "\x1b[31mred.wav"):
+        put(tmp_path / name, wav(noise(100)))
+    outcome = cli("inspect", tmp_path)
+    assert outcome.status == 3
+    assert "not valid UTF-8" in outcome.out
+    assert r"\x1b[31mred.wav" in outcome.out
 
 
 def test_errors_name_the_path_and_the_cause(tmp_path):

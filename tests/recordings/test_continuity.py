@@ -81,6 +81,26 @@ def test_drift_moves_the_clock_but_not_the_intervals(tmp_path, drift):
     assert abs(archive.stretches[0].cut(1_700_000, 1_700_001).start - at(1_700_000 * (1 + drift))).total_seconds() < 1.5
 
 
+STEPS_S = st.sampled_from([0, 0, 0, 1, 1, -1, -1, 2, -2, 3, -3, 30, -15, -45])
+
+
+@given(st.lists(st.tuples(STEPS_S, st.sampled_from([0.4, 5, 20, 20.5, 60])), min_size=1, max_size=14))
+def test_whatever_the_clock_does_times_stay_near_the_names_and_losses_are_listed(tmp_path_factory, files):
+    folder, start_s = tmp_path_factory.mktemp("clock"), 0
+    for seed, (step_s, length_s) in enumerate(files):
+        series(folder, [start_s + step_s], length_s, seed=seed)
+        start_s += step_s + length_s
+    archive = open_archive(folder)
+    starts = {recording.path: recording.start for recording in archive.recordings}
+    parts = {part.recording: part for stretch in archive.stretches for part in stretch.parts}
+    for path, part in parts.items():
+        assert abs((part.start - starts[path]).total_seconds() - part.first_frame / 10) < 3
+        assert abs(part.pace - 1) < 1e-3
+    assert all((earlier.end - later.start).total_seconds() < 6 for earlier, later in pairwise(archive.stretches))
+    shortened = {path for path in starts if path not in parts or parts[path].first_frame}
+    assert shortened <= {problem.recording for problem in archive.problems}
+
+
 @pytest.mark.parametrize("overlap_s", [1, 2.37, 20])
 def test_audio_that_two_files_share_is_read_once_and_joined(tmp_path, overlap_s):
     samples, second = noise(12000), 6000 - round(100 * overlap_s)

@@ -85,9 +85,18 @@ def _local(given: str, problems: list[Problem]) -> Iterator[File]:
         raise UsageError(f"{given}: no such file or folder")
     for one in paths:
         try:
-            yield describe(one)
+            file = describe(one)
+            file.path.encode()
         except OSError as error:
-            problems.append(Problem(os.path.abspath(one), "unreadable", explain(error), unread=True))
+            problems.append(_unreadable(one, explain(error)))
+        except UnicodeEncodeError:
+            problems.append(_unreadable(one, "its path is not valid UTF-8, so no table could name it; rename it"))
+        else:
+            yield file
+
+
+def _unreadable(path: str, cause: str) -> Problem:
+    return Problem(os.path.abspath(path).encode(errors="backslashreplace").decode(), "unreadable", cause, unread=True)
 
 
 def _from_matches(matches: list[str], problems: list[Problem]) -> set[str]:
@@ -103,7 +112,7 @@ def _from_matches(matches: list[str], problems: list[Problem]) -> set[str]:
 
 def _search(top: str, problems: list[Problem]) -> Iterator[str]:
     def note(error: OSError) -> None:
-        problems.append(Problem(os.path.abspath(error.filename), "unreadable", explain(error), unread=True))
+        problems.append(_unreadable(error.filename, explain(error)))
 
     seen = set()
     for folder, below, names in os.walk(top, onerror=note, followlinks=True):

@@ -2,12 +2,22 @@
 
 import re
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from rorqual.recordings.times.names import format_pattern
 from rorqual.recordings.times.zones import parse_timezone
 from rorqual.settings import Settings
+
+
+def _check_time_format(value: str | None) -> str | None:
+    if value is not None:
+        format_pattern(value)
+    return value
+
+
+TimeFormat = Annotated[str | None, AfterValidator(_check_time_format)]
 
 
 class ReadSettings(Settings):
@@ -18,7 +28,7 @@ class ReadSettings(Settings):
         default="UTC",
         description="Zone of times that state none, such as UTC-8 or Europe/Paris.",
     )
-    time_format: str | None = Field(
+    time_format: TimeFormat = Field(
         default=None, description="Pattern of the time in file names, such as %d%m%Y_%H%M%S."
     )
     site: str | None = Field(default=None, description="Name of the recording site.")
@@ -40,13 +50,6 @@ class ReadSettings(Settings):
     @classmethod
     def _check_timezone(cls, value: str) -> str:
         parse_timezone(value)
-        return value
-
-    @field_validator("time_format")
-    @classmethod
-    def _check_time_format(cls, value: str | None) -> str | None:
-        if value is not None:
-            format_pattern(value)
         return value
 
     def channels_of(self, available: int) -> list[int]:

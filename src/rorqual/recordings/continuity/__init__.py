@@ -16,7 +16,7 @@ from rorqual.recordings.stretch import Part, Stretch
 
 def build_stretches(chosen: list[tuple[Recording, int]], problems: list[Problem]) -> list[Stretch]:
     """The stretches of these channels of these recordings: by site, recorder, channel and time, untimed last."""
-    places = defaultdict(list)
+    places = defaultdict[tuple[str, int], list[Span]](list)
     for recording, channel in chosen:
         places[recording.site, channel] += _spans(recording, channel)
     timed, untimed = [], []

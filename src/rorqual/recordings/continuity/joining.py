@@ -18,6 +18,7 @@ from rorqual.recordings.stretch import Part
 
 MAX_DRIFT = 150e-6  # Crystals stay within this. A second lost every hour is 278e-6.
 _DRIFT_WINDOW_S = 6 * 3600  # Over this long, names a second off change the pace by less than a crystal does.
+_MAX_STRETCHING = 5e-4  # Whatever the names say, an interval of 20 s is never more than 0.01 s off by the clock.
 _WITNESSES = 6  # Files on each side that must agree on a step.
 _FRACTION_S = 0.2
 
@@ -28,6 +29,7 @@ def join(spans: list[Span], problems: list[Problem]) -> list[tuple[Span, tuple[P
     for find_breaks in (_plain_breaks, _lasting_steps):
         runs = [piece for run in runs for piece in _split(run, find_breaks(run) if len(run) > 1 else [])]
     runs = [piece for run in runs for piece in _split(run, _recurring_gaps(run, problems) if len(run) > 2 else [])]
+    runs = [piece for run in runs for piece in _split(run, _strays(run) if len(run) > 2 else [])]
     for earlier, later in pairwise(runs):
         later[0] = after_step_back(later[0], earlier[-1], problems)
     return [(run[0], _on_one_clock(run, problems)) for run in runs]
@@ -107,21 +109,41 @@ def _recurring_gaps(run: list[Span], problems: list[Problem]) -> list[int]:
     return breaks
 
 
+def _strays(run: list[Span]) -> list[int]:
+    """Start afresh wherever a file's stated time has moved too far from the run's clock for a name to be off."""
+    elapsed_s, lags_s = _lags(run)
+    errors_s = lags_s - _drift(elapsed_s, lags_s, run)[:-1]
+    breaks, origin_s = [], 0.0
+    for index, error_s in enumerate(errors_s.tolist()):
+        if abs(error_s - origin_s) >= SURE * run[0].slack_s:
+            breaks.append(index)
+            origin_s = error_s
+    return breaks
+
+
+def _drift(elapsed_s: np.ndarray, lags_s: np.ndarray, run: list[Span]) -> np.ndarray:
+    """How far the clock is ahead of the samples at the start of each span, and at the end of the last."""
+    edges_s = np.append(elapsed_s, elapsed_s[-1] + run[-1].duration_s)
+    if not _trend(elapsed_s, lags_s, run[0].slack_s):
+        return np.zeros_like(edges_s)
+    most_s = _MAX_STRETCHING * np.diff(edges_s)
+    return np.cumsum([0, *np.clip(np.diff(_smooth(elapsed_s, lags_s, edges_s)), -most_s, most_s)])
+
+
 def _on_one_clock(run: list[Span], problems: list[Problem]) -> tuple[Part, ...]:
     """Time runs by the samples from the first start. Where they drift, it follows the stated times smoothly."""
     start = run[0].part.start
     if len(run) == 1 or start is None:
         return (run[0].part,)
     elapsed_s, lags_s = _lags(run)
-    edges_s = clock_s = np.append(elapsed_s, elapsed_s[-1] + run[-1].duration_s)
-    if _trend(elapsed_s, lags_s, run[0].slack_s):
-        clock_s = edges_s + _smooth(elapsed_s, lags_s, edges_s)
+    drift_s = _drift(elapsed_s, lags_s, run)
+    if drift_s.any():
         cause = f"over {len(run)} files from here, the stated times drift {lags_s[-1]:+.3g} s against the samples"
         problems.append(run[0].problem("drift", f"{cause}; times follow the stated ones, and intervals the samples"))
-    paces = (np.diff(clock_s) / np.diff(edges_s)).tolist()
+    paces = (1 + np.diff(drift_s) / [span.duration_s for span in run]).tolist()
     return tuple(
         replace(span.part, start=start + timedelta(seconds=seconds), pace=pace)
-        for span, seconds, pace in zip(run, clock_s.tolist(), paces, strict=False)
+        for span, seconds, pace in zip(run, (elapsed_s + drift_s[:-1]).tolist(), paces, strict=True)
     )
 
 

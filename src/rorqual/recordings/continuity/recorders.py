@@ -81,14 +81,14 @@ def _split_by_folder(name: str, spans: list[Span], problems: list[Problem]) -> l
         if kept != merged and not any({family[a], family[b]} == {kept, merged} for a, b in rivals):
             family = {folder: kept if key == merged else key for folder, key in family.items()}
 
-    recorders = defaultdict(list)
+    recorders = defaultdict[str, list[Span]](list)
     for folder, key in family.items():
         recorders[key] += folders[folder]
     if len(recorders) == 1:
         return [(name, spans)]
-    for span, other in rivals.values():
+    for span, rival in rivals.values():
         if not span.recording.site:
-            cause = f"other audio than {other.recording.path} at the same time: kept as two recorders"
+            cause = f"other audio than {rival.recording.path} at the same time: kept as two recorders"
             problems.append(span.problem("recorders", f"{cause}; give --deployments to name their sites"))
     shared = common_folder(key + "/" for key in recorders)
     return [(f"{key[len(shared) :]}/{name}".strip("/"), group) for key, group in recorders.items()]
