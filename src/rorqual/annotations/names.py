@@ -1,9 +1,11 @@
 """Telling from names alone which recording a table, or a path inside one, means."""
 
+import os
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterable
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 from rorqual.errors import RorqualError
@@ -18,6 +20,7 @@ def _fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+@lru_cache(maxsize=200_000)  # a folder is listed again for each table in it
 def stem_of(recording: str) -> str:
     """A recording's name in lower case, without folders (of any system) or the audio suffix."""
     name = _fold(PureWindowsPath(recording).name)
@@ -25,9 +28,10 @@ def stem_of(recording: str) -> str:
     return stem if dot + suffix in SUFFIXES else name
 
 
-def audio_in(folder: Path) -> dict[str, Path]:
-    """The audio files in a folder, by stem."""
-    return {stem_of(path.name): path for path in sorted(folder.glob("*")) if path.suffix.lower() in SUFFIXES}
+def audio_in(folder: Path) -> dict[str, str]:
+    """The names of the audio files in a folder, by stem."""
+    names = os.listdir(folder) if folder.is_dir() else []
+    return {stem_of(name): name for name in sorted(names) if name.lower().endswith(SUFFIXES)}
 
 
 def split_name(table: Path, *stems: Container[str]) -> tuple[str, set[str]] | None:
@@ -44,7 +48,7 @@ def implied_recording(table: Path) -> str:
     """The audio beside a table that is named after it, or else the name that the audio would have."""
     audio = audio_in(table.absolute().parent)
     if found := split_name(table, audio):
-        return str(audio[found[0]])
+        return str(table.absolute().with_name(audio[found[0]]))
     return re.sub(rf"(?i)(\.table\.\d+|\.selections|\.audacity|\.(?:{'|'.join(KINDS)}))+$", "", table.stem)
 
 

@@ -1,14 +1,14 @@
 """What is particular to Raven's selection tables: views, file sequences, and writing them."""
 
-import re
 from collections.abc import Mapping
+from datetime import UTC
 from itertools import accumulate
 from pathlib import PureWindowsPath
 
 import numpy as np
 import pandas as pd
 
-from rorqual.recordings import start_from_name
+from rorqual.recordings.times.names import read_name
 from rorqual.tables import cell_error, find_column, numbers
 from rorqual.tables.writing import delimited
 
@@ -17,7 +17,6 @@ BOX_COLUMNS = ("recording", "channel", "begin_s", "end_s", "low_hz", "high_hz")
 _DAY_S = 86_400
 _ROUNDING_S = 0.0011  # Raven gives offsets and clock times to a millisecond, and Begin Time in full
 _CLOCK = r"^(\d{1,2}):(\d\d):(\d\d(?:[.,]\d+)?)$"
-_ZONE_IN_NAME = re.compile(r"(?<=\d{6})Z?[-+mp]\d{4}(?!\d)")
 
 
 def raven_table(events: pd.DataFrame, durations: Mapping[str, float]) -> str:
@@ -115,5 +114,5 @@ def _offsets_by_clock(table: pd.DataFrame, files: pd.Series) -> pd.Series:
 
 def _time_of_day(recording: str) -> float:
     # Raven sets its clock from the digits of the name, whatever zone follows them.
-    start = start_from_name(_ZONE_IN_NAME.sub("", PureWindowsPath(recording).name))
-    return start.timestamp() % _DAY_S if start else np.nan
+    start = read_name(PureWindowsPath(recording).name).time
+    return start.replace(tzinfo=UTC).timestamp() % _DAY_S if start else np.nan

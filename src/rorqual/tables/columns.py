@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Literal, overload
 
 import numpy as np
@@ -16,6 +17,7 @@ _MISSING = ["", "-", "?", "NA", "N/A", "#N/A", "<NA>", "NaN", "NaT", "NULL", "No
 MISSING = frozenset(form for word in _MISSING for form in (word, word.lower(), word.upper()))
 
 
+@lru_cache(maxsize=10_000)
 def name_key(name: str) -> str:
     """Reduce a column name so that `Begin Time (s)` and `begin_time_s` are the same."""
     return re.sub(r"[\W_]+", "", name.casefold()) or name
@@ -32,10 +34,11 @@ def find_column(table: pd.DataFrame, *names: str, required: Literal[True]) -> st
 def find_column(table: pd.DataFrame, *names: str, required: bool = False) -> str | None: ...
 def find_column(table: pd.DataFrame, *names: str, required: bool = False) -> str | None:
     """The table's spelling of the first of `names` that it has, in any case or punctuation."""
+    columns = table.columns.tolist()
     for name in names:
-        if name in table.columns:
+        if name in columns:
             return name
-        found = [column for column in table.columns if name_key(column) == name_key(name)]
+        found = [column for column in columns if name_key(column) == name_key(name)]
         if len(found) > 1:
             raise RorqualError(
                 f"{table_name(table)}: columns {found[0]!r} and {found[1]!r} could both be {name!r}. Rename one."

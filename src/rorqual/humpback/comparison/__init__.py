@@ -1,0 +1,1 @@
+"""How alike the songs of different singers, years and places are."""
