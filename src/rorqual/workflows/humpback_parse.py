@@ -11,6 +11,7 @@ from rorqual.errors import RorqualError, UsageError
 from rorqual.humpback.structure.analysis import StructureSettings
 from rorqual.humpback.structure.catalogue import Catalogue, load_catalogue
 from rorqual.humpback.structure.from_transcript import parse_song
+from rorqual.report.humpback.structure import write_structure_report
 from rorqual.settings import Inputs, PathLike, as_paths, takes
 from rorqual.study import Study, open_study
 from rorqual.tables import find_column
@@ -41,7 +42,7 @@ def humpback_parse(inputs: Inputs, out: PathLike, settings: ParseSettings) -> St
     units = with_labels(units.drop(columns="table"), read_labels(units["recording"].unique(), settings))
     found = parse_song(units, saved, settings.lumping)
     with open_study(out, "humpback parse", settings) as study:
-        write_structure(study, found)
+        write_structure_report(study, write_structure(study, found), found.phrases, settings)
     return study
 
 

@@ -9,8 +9,10 @@ from rorqual.humpback.structure.catalogue import Catalogue, load_catalogue
 from rorqual.humpback.structure.description import FEATURES
 from rorqual.humpback.structure.detection import MARGIN_S, detect_units
 from rorqual.humpback.structure.from_audio import segment_song
+from rorqual.humpback.structure.song import CLIP_S
 from rorqual.humpback.structure.spectra import MIN_RATE, RATE
 from rorqual.recordings import ReadSettings, open_archive
+from rorqual.report.humpback.structure import write_structure_report
 from rorqual.settings import ComputeSettings, Inputs, PathLike, takes
 from rorqual.study import Study, open_study
 from rorqual.workflows.humpback_structure import read_labels, with_labels, write_structure
@@ -36,9 +38,11 @@ def humpback_segment(inputs: Inputs, out: PathLike, settings: SegmentSettings) -
         run = study.analyze(archive, _listen, key=(), rate=RATE, piece_s=PIECE_S, margin_s=MARGIN_S, label="Listening")
         sounds = run.table("units").rename(columns={"offset_s": "begin_s"}).round({"begin_s": 3, "stretch_s": 3})
         sounds["end_s"] = (sounds["begin_s"] + sounds["duration_s"]).round(3)
+        sounds["in_clip"] = np.array([each.duration_s < CLIP_S for each in run.stretches], bool)[sounds["stretch"]]
         chunks = [np.empty((0, FEATURES), np.float16), *(columns["features"] for _, columns in run.chunks("units"))]
         found = segment_song(with_labels(sounds, labels), np.concatenate(chunks), saved, settings.lumping)
-        write_structure(study, found, run.effort())
+        units = write_structure(study, found, run.effort())
+        write_structure_report(study, units, found.phrases, settings, run.stretches)
     return study
 
 

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from rorqual.humpback.structure.spectra import BANDS_HZ, WIDTHS_HZ, Levels
 
-MEASURES = ("low_hz", "high_hz", "peak_hz", "snr_db", "level_db")
+MEASURES = ("low_hz", "high_hz", "peak_hz", "snr_db", "level_db", "tonality_db")
 
 _STEP = 3  # semitones between the points at which a spectrum is kept
 _BLUR = 4.0  # semitones: a unit stays itself while its pitch glides about this far
@@ -32,7 +32,14 @@ def describe(levels: Levels, first: int, last: int) -> tuple[list[float], np.nda
     by_band = power.sum(axis=0)
     low, high = np.searchsorted(by_band.cumsum() / by_band.sum(), [0.01, 0.99])
     edges_hz = BANDS_HZ[low] - WIDTHS_HZ[low], BANDS_HZ[high] + WIDTHS_HZ[high]
-    return [*edges_hz, BANDS_HZ[by_band.argmax()], over_db.max(), 10 * np.log10(power.sum(axis=1).max())], features
+    loudness = [over_db.max(), 10 * np.log10(power.sum(axis=1).max())]
+    return [*edges_hz, BANDS_HZ[by_band.argmax()], *loudness, _tonality(levels.sharp_db[first:last])], features
+
+
+def _tonality(level_db: np.ndarray) -> float:
+    """How far the sharpest ridge stands above the bands on both sides of it, in a typical frame."""
+    level_db = level_db.clip(min=3)
+    return np.median((level_db - ndimage.grey_opening(level_db, size=(1, 7))).max(axis=1))
 
 
 def _texture(level_db: np.ndarray) -> np.ndarray:

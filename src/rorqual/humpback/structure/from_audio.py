@@ -13,7 +13,7 @@ from rorqual.humpback.structure.song import is_song
 from rorqual.humpback.structure.stream import Phrases, Stream, intervals, runs
 from rorqual.humpback.structure.unit_types import type_units
 
-LIMIT = 0.29
+LIMIT = 0.31
 """The mean distance beyond which two groups of phrases in one recording are two types."""
 
 
@@ -21,7 +21,7 @@ def segment_song(sounds: pd.DataFrame, features: np.ndarray, saved: Catalogue, l
     """Keep the sounds that are song, and find their structure.
 
     Args:
-        sounds: What `detect_units` found, in the order heard, with each one's place, `box` and `label`.
+        sounds: What `detect_units` found, in the order heard, with each one's place, `box`, `label` and `in_clip`.
         features: Their features.
         saved: The catalogue to build on, which may be empty.
         lumping: Scales `LIMIT`.
@@ -33,15 +33,15 @@ def segment_song(sounds: pd.DataFrame, features: np.ndarray, saved: Catalogue, l
     known = by_sound(saved.example_units())
     examples = saved.examples(known)[0]
 
-    cues, boxed = np.zeros(len(stream)), sounds["box"].to_numpy() >= 0
+    cues = np.zeros(len(stream))
     for rows in runs(bout):
         cues[rows] = timing_cues(stream[rows], peak_hz[rows])
     opens, sung = np.zeros((2, len(stream)), bool)
     for rows, edges in cut_bouts(sounds, stream, cues, examples):
-        song = is_song(Phrases(stream[rows], edges), peak_hz[rows], np.logical_or.reduceat(boxed[rows], edges[:-1]))
+        song = is_song(Phrases(stream[rows], edges), sounds.iloc[rows])
         opens[rows.start + edges[:-1]], sung[rows] = True, np.repeat(song, np.diff(edges))
 
-    units, stream = sounds[sung].reset_index(drop=True), stream[sung]
+    units, stream = sounds[sung].drop(columns="in_clip").reset_index(drop=True), stream[sung]
     types, centres = type_units(stream, by_sound(saved.unit_types))
     names = [each.name for each in saved.unit_types]
     fresh = (name for number in itertools.count(1) if (name := f"u{number}") not in names)

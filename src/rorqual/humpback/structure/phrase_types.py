@@ -14,7 +14,8 @@ EXAMPLES = 12
 _SESSION = 100  # phrases, or two or three songs: so few that singer, range and noise stay much the same
 _BATCH, _BATCH_UNITS = 3000, 30_000  # all pairs are compared within a batch only, so time grows with length
 _CARRIED = 150  # types that a batch is compared with
-_ACROSS = 0.8  # scales a distance between sessions, part of which is the singer's and the sea's
+_USUAL = 0.35  # the distance between successive phrases of one type, as a share of the limit
+_SPREAD, _ACROSS = 0.6, 1.4
 _CHANGE = 0.3  # the cost of a change of type from one phrase to the next, as a share of the limit
 _ADOPT = 1.5  # a phrase with no type of its own joins one within this many limits
 _NEIGHBOURS = 3
@@ -109,8 +110,8 @@ def _type_batch(
         np.r_[given, known_type],
         np.pad(follows, (0, len(known))),
     )
-    distances[session[:, None] != session] *= _ACROSS
-    group = merge_groups(distances, group, limit, given, follows)
+    group[count:] = count + known_type
+    group = merge_groups(_across_sessions(distances, group, session), group, limit, given, follows)
 
     transitional = np.pad(_transitional(phrases, group[:count], follows[:count]), (0, len(known)))
     number = np.full(group.max() + 1, -1)
@@ -126,11 +127,25 @@ def _type_batch(
 
 def _type_session(distances: np.ndarray, given: np.ndarray, follows: np.ndarray, limit: float) -> np.ndarray:
     """Groups within one session. A doubtful phrase goes with its neighbours."""
+    to_next = np.r_[np.inf, np.diag(distances, 1), np.inf]
+    # Where even successive phrases differ, as in noise, more must differ before there are two types.
+    allowance = (np.minimum(to_next[:-1], to_next[1:]).clip(max=limit) - _USUAL * limit) / 4
+    distances = (distances - allowance - allowance[:, None]).clip(min=0) * (1 - np.eye(len(given)))
     group = merge_groups(distances, np.arange(len(given)), limit, given, follows)
     members = membership(group)
     costs = (members @ (distances + limit * np.eye(len(group)))).T / members.sum(axis=1)
     costs[given >= 0] = np.where(np.arange(costs.shape[1]) == group[given >= 0, None], 0, np.inf)
     return steadiest(costs, _CHANGE * limit * follows)
+
+
+def _across_sessions(distances: np.ndarray, group: np.ndarray, session: np.ndarray) -> np.ndarray:
+    """Distances less a share of the groups' own spread, so that a type that varies much still matches itself.
+
+    Groups that one session has kept apart get no such allowance.
+    """
+    alike = group[:, None] == group
+    spread = _SPREAD / 2 * distances.sum(axis=1, where=alike) / (alike.sum(axis=1) - 1).clip(min=1).astype(np.float32)
+    return _ACROSS * np.where(session[:, None] == session, distances, (distances - spread - spread[:, None]).clip(0))
 
 
 def _settle(distances: np.ndarray, types: np.ndarray, count: int, limit: float) -> tuple[np.ndarray, np.ndarray]:

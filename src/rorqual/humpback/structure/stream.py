@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -82,7 +83,7 @@ class Phrases:
         return Phrases.of(self.units, self.edges[:-1][rows], self.edges[1:][rows])
 
     def __iter__(self) -> Iterator[Stream]:
-        return (self.units[first:last] for first, last in zip(self.edges, self.edges[1:], strict=False))
+        return (self.units[first:last] for first, last in pairwise(self.edges))
 
     def __add__(self, other: "Phrases") -> "Phrases":
         return Phrases(self.units + other.units, np.r_[self.edges, self.edges[-1] + other.edges[1:]])
@@ -103,4 +104,4 @@ def intervals(begin_s: np.ndarray, end_s: np.ndarray, bout: np.ndarray) -> np.nd
 def runs(values: np.ndarray) -> list[slice]:
     """The rows of each run of equal values."""
     edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
-    return [slice(first, last) for first, last in zip(edges, edges[1:], strict=False) if first < last]
+    return [slice(first, last) for first, last in pairwise(edges) if first < last]

@@ -1,5 +1,6 @@
 """Themes and song cycles, from nothing but a table of typed phrases."""
 
+import itertools
 from collections import Counter
 
 import numpy as np
@@ -12,6 +13,7 @@ UNCLEAR = "unclear"
 
 _BREAK_S = 120  # after this long with no phrase, the song or the singer may be another
 _SHORTEST_CYCLE = 3  # themes: going back and forth between two is not a cycle
+_LONGEST_CYCLE = 50
 
 
 def number_themes(phrases: pd.DataFrame) -> pd.DataFrame:
@@ -31,31 +33,31 @@ def number_themes(phrases: pd.DataFrame) -> pd.DataFrame:
     return phrases.assign(theme=theme, cycle=opens_cycle.cumsum()[theme - 1])
 
 
-def _returns(order: list[int]) -> list[int]:
-    """A type for each time that it comes back after enough other themes to make a cycle."""
-    last, found = dict[int, int](), []
-    for place, each in enumerate(order):
-        if each in last and len(set(order[last[each] : min(place, last[each] + 50)])) >= _SHORTEST_CYCLE:
-            found.append(each)
-        last[each] = place
-    return found
-
-
 def _cycle_starts(order: list[int]) -> list[bool]:
     """Whether each theme of one song opens a cycle.
 
     A song has no true first theme. The one that returns most often is taken, and of equals the first heard.
     Where the whale skips it, a cycle opens when three themes in a row have been sung already.
     """
-    returns = Counter(_returns(order))
+    returning = _returning(order)
+    returns = Counter(itertools.compress(order, returning))
     opening = max(order, key=returns.__getitem__)
-    starts, sung, whole = [], set[int](), order[0] == opening
+    starts, sung = [], set[int]()
     for place, each in enumerate(order):
-        coming = order[place : place + _SHORTEST_CYCLE]
-        enough = len(sung) >= _SHORTEST_CYCLE
-        again = enough and len(set(coming)) == _SHORTEST_CYCLE and sung.issuperset(coming) and opening not in coming
-        starts.append(not place or again or (each == opening and (enough or not whole)))
-        if starts[-1]:
-            sung, whole = set(), whole or each == opening
-        sung.add(each)
+        coming = set(order[place : place + _SHORTEST_CYCLE])
+        again = len(coming) == _SHORTEST_CYCLE and coming <= sung and opening not in coming
+        opens = each == opening and (returning[place] or (returns[each] > 0 and each not in sung))
+        starts.append(not place or again or (opens and len(sung) >= _SHORTEST_CYCLE))
+        sung = {each} if starts[-1] else sung | {each}
     return starts
+
+
+def _returning(order: list[int]) -> list[bool]:
+    """Whether each theme is back after enough others to make a cycle, and is followed by some of the same."""
+    last, returning = dict[int, int](), []
+    for place, each in enumerate(order):
+        between = set(order[max(last.get(each, place), place - _LONGEST_CYCLE) : place]) - {each}
+        coming = order[place + 1 : place + _SHORTEST_CYCLE]
+        returning.append(len(between) >= _SHORTEST_CYCLE - 1 and (not coming or not between.isdisjoint(coming)))
+        last[each] = place
+    return returning
