@@ -3,6 +3,8 @@
 import numba
 import numpy as np
 
+_BATCH_VALUES = 1 << 15  # few enough to stay in the processor's cache through every step
+
 
 def pcen(
     values: np.ndarray,
@@ -24,30 +26,30 @@ def pcen(
     values = np.ascontiguousarray(values, np.float32)
     frames = time_constant_s * frame_rate
     weight = (np.sqrt(1 + 4 * frames**2) - 1) / (2 * frames**2)
-    result: np.ndarray = _smooth(values, weight, np.full(values.shape[1], initial, np.float64), eps)
-    np.log(result, out=result)
-    result *= -gain
-    np.exp(result, out=result)
-    result *= values
-    if power == 0:
-        np.log1p(result, out=result)
-    elif bias == 0:
-        result **= power
-    else:
-        # (x + bias)^power - bias^power, in a form that keeps its precision for small x.
-        result /= bias
-        np.log1p(result, out=result)
-        result *= power
-        np.expm1(result, out=result)
-        result *= bias**power
+    level, result = np.full(values.shape[1], initial, np.float64), np.empty_like(values)
+    step = max(1, _BATCH_VALUES // max(1, values.shape[1]))
+    for first in range(0, len(values), step):
+        given, out = values[first : first + step], result[first : first + step]
+        _smooth(given, weight, level, eps, out)
+        out **= gain
+        np.divide(given, out, out=out)
+        _compress(out, bias, power)
     return result
 
 
+def _compress(values: np.ndarray, bias: float, power: float) -> None:
+    """(x + bias)^power - bias^power in place, in a form that keeps its precision for small x."""
+    if power == 0:
+        np.log1p(values, out=values)
+    elif bias == 0:
+        values **= power
+    else:
+        values[:] = bias**power * np.expm1(power * np.log1p(values / bias))
+
+
 @numba.njit(cache=True, nogil=True)
-def _smooth(values: np.ndarray, weight: float, level: np.ndarray, eps: float) -> np.ndarray:
-    smoothed = np.empty_like(values)
+def _smooth(values: np.ndarray, weight: float, level: np.ndarray, eps: float, out: np.ndarray) -> None:
     for frame in range(values.shape[0]):
         for band in range(values.shape[1]):
             level[band] += weight * (values[frame, band] - level[band])
-            smoothed[frame, band] = level[band] + eps
-    return smoothed
+            out[frame, band] = level[band] + eps

@@ -62,7 +62,11 @@ def humpback_topics(inputs: Inputs, out: PathLike, settings: TopicsSettings) -> 
         )
         phrases = topic_runs(table, documents.corpus)
         scores = agreement(phrases, truth, effort, settings)
-        _write_tables(study, table, phrases, model, scores, settings, from_audio=not word_files)
+        topics = summarise_topics(documents, model, table, settings.background_db)
+        _write_tables(study, table, topics, model)
+        _write_phrases(study, phrases, settings)
+        summary = {"from_audio": not word_files} | _summary(table, topics, model) | summarise_agreement(scores)
+        study.write_json("summary.json", summary)
         write_topics_report(
             study, Findings(effort, phrases, truth, table, model.by_document), scores, settings, settings
         )
@@ -102,19 +106,13 @@ def _effort_of(documents: Documents) -> pd.DataFrame:
     return effort[["recording", "channel", "site", "start", "offset_s", "duration_s"]]
 
 
-def _write_tables(
-    study: OpenStudy,
-    table: pd.DataFrame,
-    phrases: pd.DataFrame,
-    model: TopicModel,
-    scores: pd.DataFrame,
-    settings: ModelSettings,
-    from_audio: bool,
-) -> None:
-    topics = summarise_topics(table, model)
+def _write_tables(study: OpenStudy, table: pd.DataFrame, topics: pd.DataFrame, model: TopicModel) -> None:
     files.write_model(study.draft("rost"), model, table["timestamp_ms"].to_numpy())
     study.write_table("documents.csv", table)
     study.write_table("topic_summary.csv", topics)
+
+
+def _write_phrases(study: OpenStudy, phrases: pd.DataFrame, settings: ModelSettings) -> None:
     study.write_table("phrases.csv", phrases)
     high_hz = float(settings.high_hz)
     if study.recordings is not None:
@@ -122,9 +120,11 @@ def _write_tables(
         high_hz = np.minimum(high_hz, phrases["recording"].map(rates).astype(float) / 2)
     boxes = phrases[["recording", "channel", "begin_s", "end_s", "phrase_type"]]
     study.write_raven("phrases", boxes.assign(low_hz=settings.low_hz, high_hz=high_hz))
+
+
+def _summary(table: pd.DataFrame, topics: pd.DataFrame, model: TopicModel) -> dict[str, object]:
     groups = table.groupby("site").agg(documents=("topic", "size"), perplexity=("perplexity", "mean"))
-    summary = {
-        "from_audio": from_audio,
+    return {
         "hours": (table["end_s"] - table["begin_s"]).sum() / 3600,
         "documents": len(table),
         "words": len(model.labels),
@@ -133,5 +133,5 @@ def _write_tables(
         "background_topics": topics["background"].sum(),
         "perplexity": table["perplexity"].mean(),
         "coherence": model.coherence(),
+        "groups": groups.to_dict("index"),
     }
-    study.write_json("summary.json", summary | summarise_agreement(scores) | {"groups": groups.to_dict("index")})

@@ -47,6 +47,7 @@ class _Frames:
     stretches: list[tuple[int, Columns]]
     effort: pd.DataFrame
     step_s: float
+    expected: float
     digest: str
 
 
@@ -75,7 +76,9 @@ class Stages:
 
     def documents(self, models: Sequence[ModelSettings]) -> list[Documents]:
         inputs = [(self._frames_for(model), model.only(VocabularySettings)) for model in models]
-        tasks = [(each.features, each.effort["duration_s"].sum() / each.step_s, chosen) for each, chosen in inputs]
+        # Frames that these models do not use can be read from the study again.
+        self._frames = {make_key(model.only(FeatureSettings)): self._frames_for(model) for model in models}
+        tasks = [(each.features, each.expected, chosen) for each, chosen in inputs]
         keys = [(each.digest, chosen) for each, chosen in inputs]
         documents = []
         for model, (frames, _), named in zip(
@@ -101,7 +104,7 @@ class Stages:
                 for values in columns.values():
                     digest.update(values.tobytes())
             joined = np.concatenate([columns.pop("features") for _, columns in stretches])
-            self._frames[key] = _Frames(
-                joined, stretches, run.effort(), features.frame_step_s(model), digest.hexdigest()
-            )
+            effort, step_s = run.effort(), features.frame_step_s(model)
+            expected = effort["duration_s"][~effort["recording"].isin(self._hidden)].sum() / step_s
+            self._frames[key] = _Frames(joined, stretches, effort, step_s, expected, digest.hexdigest())
         return self._frames[key]

@@ -9,7 +9,7 @@ from rorqual.humpback.sweep.space import Range, Space
 from rorqual.settings import SeedSettings
 
 # Fixed, and not the number of cores, so that a search takes the same path on any machine and when it resumes.
-_OPENING, _ROUND = 10, 4
+_OPENING, _ROUND, _RANDOM_ROUND = 10, 4, 32
 
 
 class SearchSettings(SeedSettings):
@@ -54,7 +54,7 @@ def search(space: Space, settings: SearchSettings, score: Callable[[list[dict[st
     study = optuna.create_study(direction="maximize", sampler=sampler)
     distributions = {name: distribution(values) for name, values in space.items()}
     while (done := len(study.get_trials(deepcopy=False))) < settings.candidates:
-        size = (_ROUND if done else _OPENING) if guided else settings.candidates
+        size = (_ROUND if done else _OPENING) if guided else _RANDOM_ROUND
         asked = [study.ask(distributions) for _ in range(min(size, settings.candidates - done))]
         for trial, value in zip(asked, score([_rounded(trial.params) for trial in asked]), strict=True):
             study.tell(trial, value)

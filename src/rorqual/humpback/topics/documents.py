@@ -13,6 +13,8 @@ from rorqual.humpback.topics.corpus import Corpus
 from rorqual.humpback.topics.rost import TopicModel
 from rorqual.settings import Settings
 
+_SONG_SHARE = 0.1
+
 
 class DocumentSettings(Settings):
     document_s: float = Field(default=0.512, ge=0.01, le=600, description="Length of a document: 32 frames by default.")
@@ -23,12 +25,14 @@ class DocumentSettings(Settings):
 
 @dataclass(frozen=True, eq=False)
 class Documents:
-    """A corpus, and a row for each document: `recording, channel, site, time, begin_s, end_s, contrast_db`."""
+    """A corpus, and a row for each document: `recording, channel, site, time, begin_s, end_s`."""
 
     corpus: Corpus
     table: pd.DataFrame
     step_s: float
     """From the start of one document to the next."""
+    contrast_db: np.ndarray
+    """Each word's height over the noise; NaN if unknown."""
 
 
 def make_documents(
@@ -40,7 +44,7 @@ def make_documents(
     """
     parts_of = effort.groupby("stretch").indices
     stretch_s, duration_s = effort["stretch_s"].to_numpy(), effort["duration_s"].to_numpy()
-    sequences, places = [], []
+    sequences, contrasts, places = [], [], []
     for stretch, group in itertools.groupby(frames, key=lambda chunk: chunk[0]):
         chunks, parts = [columns for _, columns in group], parts_of[stretch]
         times_s, words, contrast_db = (
@@ -52,33 +56,47 @@ def make_documents(
                 continue
             edges_s = np.append(times_s[first:last:length], times_s[last - 1] + step_s) - step_s / 2 - stretch_s[part]
             edges_s = edges_s.clip(0, duration_s[part])
-            loudest = np.maximum.reduceat(contrast_db[first:last], np.arange(0, last - first, length))
             sequences.append(words[first:last])
-            places.append((np.full(len(loudest), part), edges_s[:-1], edges_s[1:], loudest.astype(float)))
-    part, begin_s, end_s, contrast_db = map(np.concatenate, zip(*places, strict=True))
+            places.append((np.full(len(edges_s) - 1, part), edges_s[:-1], edges_s[1:]))
+        contrasts.append(contrast_db)
+    part, begin_s, end_s = map(np.concatenate, zip(*places, strict=True))
     rows = effort.iloc[part].reset_index(drop=True)
     table = rows[["recording", "channel", "site"]].assign(
         time=rows["start"] + pd.to_timedelta(np.rint(begin_s * 1e3), unit="ms"),
         begin_s=(rows["offset_s"] + begin_s).round(4),
         end_s=(rows["offset_s"] + end_s).round(4),
-        contrast_db=contrast_db.round(1),
     )
-    return Documents(Corpus.cut(sequences, length, vocabulary), table, length * step_s)
+    return Documents(Corpus.cut(sequences, length, vocabulary), table, length * step_s, np.concatenate(contrasts))
+
+
+def _quiet(documents: Documents, background_db: float) -> np.ndarray:
+    return documents.contrast_db < (background_db or -np.inf)
+
+
+def background_topics(documents: Documents, model: TopicModel, background_db: float) -> np.ndarray:
+    """Whether most of each topic's words stand less than `background_db` over the noise."""
+    quiet = np.bincount(model.labels[_quiet(documents, background_db)], minlength=model.topics)
+    return np.asarray(2 * quiet > model.by_word.sum(axis=0))
 
 
 def label_documents(documents: Documents, model: TopicModel, background_db: float) -> pd.DataFrame:
-    """The documents' table with each one's commonest `topic`, its `share`, and whether that topic is `background`."""
-    table = documents.table.assign(
-        topic=model.by_document.argmax(axis=1),
-        share=(model.by_document.max(axis=1) / np.diff(documents.corpus.edges)).round(3),
-    )
-    typical_db = table.groupby("topic")["contrast_db"].transform("median")
-    return table.assign(background=(typical_db < background_db) & (background_db > 0))
+    """The documents' table with each one's `topic`, that topic's `share` of it, and whether it is `background`.
+
+    Song is mostly pauses, so a document takes its commonest song topic unless nearly all its words are quiet or
+    of background topics.
+    """
+    background, counts = background_topics(documents, model, background_db), model.by_document
+    lengths = np.diff(documents.corpus.edges)
+    loud = np.add.reduceat(~_quiet(documents, background_db), documents.corpus.edges[:-1], dtype=np.int32)
+    is_song = np.minimum(counts.sum(axis=1, where=~background), loud) >= _SONG_SHARE * lengths
+    topic = np.where(is_song, (counts * ~background).argmax(axis=1), counts.argmax(axis=1))
+    share = counts[np.arange(len(counts)), topic] / lengths
+    return documents.table.assign(topic=topic, share=share.round(3), background=~is_song)
 
 
 def topic_runs(labelled: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
     """Runs of one topic, as the rows of phrases.csv. Background has no row, and no theme or cycle is claimed."""
-    opens = (labelled["topic"].diff() != 0).to_numpy(copy=True)
+    opens = (labelled["topic"].mask(labelled["background"], -1).diff() != 0).to_numpy(copy=True)
     opens[corpus.sequences[:-1]] = True
     firsts = np.flatnonzero(opens)
     runs = labelled.iloc[firsts].assign(end_s=labelled["end_s"].to_numpy()[np.append(firsts[1:], len(labelled)) - 1])
@@ -88,11 +106,16 @@ def topic_runs(labelled: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
     )
 
 
-def summarise_topics(labelled: pd.DataFrame, model: TopicModel) -> pd.DataFrame:
-    """For each topic: its share of the words, and the number and typical contrast of the documents that it leads."""
-    led = labelled.groupby("topic").agg(
-        documents=("topic", "size"), contrast_db=("contrast_db", "median"), background=("background", "any")
-    )
+def summarise_topics(
+    documents: Documents, model: TopicModel, labelled: pd.DataFrame, background_db: float
+) -> pd.DataFrame:
+    """For each topic: its share of the words, the documents that it labels, and whether it is background."""
     sizes = model.by_word.sum(axis=0)
-    table = pd.DataFrame({"topic": range(model.topics), "share": (sizes / sizes.sum()).round(5)}).join(led)
-    return table.assign(documents=table["documents"].fillna(0).astype(int), background=table["background"].eq(True))
+    return pd.DataFrame(
+        {
+            "topic": range(model.topics),
+            "share": (sizes / sizes.sum()).round(5),
+            "documents": np.bincount(labelled["topic"], minlength=model.topics),
+            "background": background_topics(documents, model, background_db),
+        }
+    )

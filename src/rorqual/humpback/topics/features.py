@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from rorqual.dsp.audio import Audio, Tables
 from rorqual.dsp.pcen import pcen
-from rorqual.dsp.spectrogram import Spectrogram, mel_spectrogram
+from rorqual.dsp.spectrogram import mel_spectrogram
 from rorqual.humpback.topics.embeddings import EmbeddingSettings, embed, embedding_rate, embedding_step_s
 
 RATE = 16000
@@ -52,18 +52,19 @@ def describe(audio: Audio, settings: FeatureSettings) -> Tables:
     window, hop = (round(length * audio.rate / RATE) for length in (_WINDOW, _HOP))
     band = {"bands": settings.mel_bands, "low_hz": settings.low_hz, "high_hz": settings.high_hz}
     mel = mel_spectrogram(audio.samples, audio.rate, window=window, hop=hop, power=1, **band)
+    magnitudes = mel.values
+    magnitudes *= 2**31  # the scale for which MBARI chose PCEN's bias
     # Standardising a band that was never recorded would turn rounding errors into sound.
-    live = (mel.frequencies_hz < _USABLE * audio.source_rate / 2) | (audio.source_rate >= 2 * settings.high_hz)
-    live &= mel.values.any(axis=0)
-    magnitudes = mel.values if live.all() else mel.values[:, live]
+    if audio.source_rate < 2 * settings.high_hz:
+        magnitudes = magnitudes[:, mel.frequencies_hz < _USABLE * audio.source_rate / 2]
     if settings.embedding == "spectra":
         times_s, features = mel.times_s, np.zeros(mel.values.shape, np.int8)
         if magnitudes.size:
-            features[:, live] = _standardise(_clean(magnitudes * 2**31, settings), settings)
+            features[:, : magnitudes.shape[1]] = _standardise(_clean(magnitudes, settings), settings)
     else:
         times_s, vectors = embed(audio, settings)
-        features = _standardise(vectors, settings) if len(vectors) else vectors.astype(np.int8)
-    contrast_db = _contrast_db(Spectrogram(magnitudes, mel.times_s, mel.frequencies_hz[live]), times_s)
+        features = (_standardise(vectors, settings) if len(vectors) else vectors).astype(np.int8)
+    contrast_db = _contrast_db(magnitudes, mel.times_s, times_s)
     return {"frames": {"time_s": times_s, "features": features, "contrast_db": contrast_db}}
 
 
@@ -72,29 +73,30 @@ def _clean(magnitudes: np.ndarray, settings: FeatureSettings) -> np.ndarray:
     if settings.filter == "pcen":
         frame_rate = RATE / _HOP
         values = pcen(magnitudes, frame_rate, gain=0.5, initial=magnitudes[: round(frame_rate)].mean(axis=0))
-        return np.log(values + 1e-6)
+        values += 1e-6
+        return np.log(values, out=values)
     from scipy.ndimage import gaussian_filter
 
     return np.asarray(gaussian_filter(np.log(magnitudes + 1), 2))
 
 
 def _standardise(values: np.ndarray, settings: FeatureSettings) -> np.ndarray:
-    """Zero mean and unit spread in each band, and then in each frame if asked, rounded to bytes. Changes `values`."""
+    """Zero mean and unit spread in each band, and then in each frame if asked, in whole steps. Changes `values`."""
     for axis in (0, 1) if settings.normalize == "both" else (0,):
         values -= values.mean(axis=axis, keepdims=True)
         spread = np.sqrt(np.einsum(values, [0, 1], values, [0, 1], [1 - axis]) / values.shape[axis])
-        values *= np.expand_dims(_STEPS / (spread + 1e-6), axis)
-    return np.rint(values, out=values).clip(-127, 127, out=values).astype(np.int8)
+        values *= np.expand_dims(np.where(spread > 1e-3, _STEPS, 0) / (spread + 1e-6), axis)
+    return np.rint(values, out=values).clip(-127, 127, out=values)
 
 
-def _contrast_db(mel: Spectrogram, times_s: np.ndarray) -> np.ndarray:
+def _contrast_db(magnitudes: np.ndarray, frames_s: np.ndarray, times_s: np.ndarray) -> np.ndarray:
     """How far the most prominent band stands over its own noise floor, in the quarter second around each time."""
-    blocks = len(mel.values) // _CONTRAST_FRAMES
-    if not blocks or not mel.values.size:
+    blocks = len(magnitudes) // _CONTRAST_FRAMES
+    if not blocks or not magnitudes.size:
         return np.zeros(len(times_s), np.float16)
     levels, middles_s = (
         values[: blocks * _CONTRAST_FRAMES].reshape(blocks, _CONTRAST_FRAMES, -1).mean(axis=1)
-        for values in (mel.values, mel.times_s)
+        for values in (magnitudes, frames_s)
     )
-    ratios = (levels + 1e-12) / (np.quantile(levels, 0.3, axis=0) + 1e-12)
+    ratios = (levels + 1) / (np.quantile(levels, 0.3, axis=0) + 1)
     return np.interp(times_s, middles_s[:, 0], 20 * np.log10(ratios.max(axis=1))).astype(np.float16)

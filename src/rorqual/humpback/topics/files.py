@@ -54,14 +54,16 @@ def read_words(paths: list[str], vocabulary: int | None = None) -> Documents:
         opens.append(steps_ms > 1.5 * step_ms)
         ends_ms = np.minimum(stamps_ms + step_ms, np.append(stamps_ms[1:], np.inf))
         place = {"recording": str(Path(path).absolute()), "channel": 1, "site": "", "time": pd.NaT}
-        tables.append(pd.DataFrame(place | {"begin_s": stamps_ms / 1e3, "end_s": ends_ms / 1e3, "contrast_db": np.nan}))
+        tables.append(pd.DataFrame(place | {"begin_s": stamps_ms / 1e3, "end_s": ends_ms / 1e3}))
     corpus = Corpus(
         np.concatenate(words),
         np.cumsum(np.concatenate([[0], *lengths])),
         np.flatnonzero(np.concatenate([*opens, [True]])),
         vocabulary or int(max(map(np.max, words))) + 1,
     )
-    return Documents(corpus, pd.concat(tables, ignore_index=True), step_ms / 1e3)
+    return Documents(
+        corpus, pd.concat(tables, ignore_index=True), step_ms / 1e3, np.full(len(corpus.words), np.nan, np.float16)
+    )
 
 
 def read_model(folder: PathLike, settings: RostSettings | None = None) -> TopicModel:

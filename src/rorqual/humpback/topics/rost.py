@@ -13,7 +13,7 @@ from rorqual.settings import SeedSettings
 MAX_TOPICS = 256
 _LANES = 8  # the tables are padded to whole vectors
 _COHERENCE_WORDS = 10
-_COHERENCE_DOCUMENTS = 20_000
+_COHERENCE_DOCUMENTS = 10_000
 
 
 class RostSettings(SeedSettings):
@@ -29,7 +29,7 @@ class RostSettings(SeedSettings):
     neighbor_weight: float = Field(
         default=1.0, ge=0, le=1, description="Weight of a neighbour against the document itself. rostpy's is 0.5."
     )
-    iterations: int = Field(default=100, ge=1, description="Gibbs sweeps over all the words.")
+    iterations: int = Field(default=50, ge=1, description="Gibbs sweeps over all the words.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ class TopicModel:
         corpus = self.corpus
         every = -(-len(corpus) // _COHERENCE_DOCUMENTS)
         lengths, sampled = np.diff(corpus.edges), np.arange(len(corpus)) % every == 0
-        words = corpus.words[np.repeat(sampled, lengths)]
+        words = corpus.words[np.repeat(sampled, lengths)].astype(np.intp)
         documents = np.repeat(np.arange(sampled.sum()), lengths[sampled])
         scores = []
         for counts in self.by_word.T:
@@ -98,7 +98,7 @@ class TopicModel:
                 continue
             column = np.full(corpus.vocabulary, -1, np.int8)
             column[top] = np.arange(len(top))
-            found = np.flatnonzero(column[words] >= 0)
+            found = np.flatnonzero(column.take(words) >= 0)
             present = np.zeros((sampled.sum(), len(top)))
             present[documents[found], column[words[found]]] = 1
             joint = present.T @ present / len(present)

@@ -10,8 +10,8 @@ from pydantic import Field
 from rorqual.settings import SeedSettings
 
 MAX_WORDS = 10_000
-_SAMPLE = 100_000  # frames that the vocabulary is learnt from
-_BATCH, _BATCHES = 1024, 100
+_SAMPLE = 60_000  # frames that the vocabulary is learnt from
+_BATCH, _BATCHES = 1024, 60
 _SEED_POWER = 6  # of a frame's squared distance from the typical frame: its odds of starting a word
 _LLOYD_STEPS = 10
 _WARD_FRAMES = 4000  # Ward's method holds the distance between every pair
@@ -48,7 +48,7 @@ def learn_vocabulary(sample: np.ndarray, settings: VocabularySettings) -> Vocabu
     """Cluster a sample of frames. There are fewer words than asked for only if there are fewer frames."""
     rng = np.random.default_rng(settings.seed)
     frames = sample[rng.permutation(len(sample))].astype(np.float32)
-    centred = frames[: _SAMPLE // 4] - frames[: _SAMPLE // 4].mean(axis=0)
+    centred = frames[: _SAMPLE // 3] - frames[: _SAMPLE // 3].mean(axis=0)
     axes = np.linalg.eigh((centred.T @ centred).astype(float)).eigenvectors
     projection = axes[:, ::-1][:, : settings.components].astype(np.float32)
     points = frames @ projection

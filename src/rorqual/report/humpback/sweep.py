@@ -96,7 +96,7 @@ def _add_trade_off(report: Report, sweep: Sweep) -> None:
     figure, axes = style.figure()
     _scatter(axes, sweep, "perplexity")
     axes.set(xlabel="Perplexity", ylabel=_NAMES[sweep.ari])
-    caption = "Each point is a candidate, and the star is the winner. Perplexity grows with the vocabulary."
+    caption = "Each point is a candidate, and the star is the winner. The p-value is adjusted for the number of tests."
     report.figure("ari-perplexity", figure, caption, sweep.candidates[["perplexity", sweep.ari]].reset_index())
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import Field
 
 from rorqual.errors import RorqualError
-from rorqual.humpback.scores import labelled
+from rorqual.humpback.scores import labelled, paint
 from rorqual.humpback.topics.settings import ModelSettings
 from rorqual.recordings import clip
 from rorqual.report import media, style
@@ -27,7 +27,7 @@ _ROWS = 20  # topics shown apart in one
 
 
 class PictureSettings(Settings):
-    pictures: int = Field(default=3, ge=0, le=100, description="Recordings to draw, annotated ones first.")
+    pictures: int = Field(default=1, ge=0, le=100, description="Recordings to draw, annotated ones first.")
     picture_s: float = Field(default=300, ge=1, le=3600, description="Longest time that one picture shows.")
 
 
@@ -50,7 +50,7 @@ def write_topics_report(
     summary, report = study.summary, Report("Humpback song topics")
     report.paragraph(
         f"{summary['hours'] * 60:,.1f} minutes gave {summary['documents']:,} documents and {summary['topics']} topics,"
-        f" of which {summary['background_topics']} are background and have no rows in phrases.csv."
+        f" {summary['background_topics']} of them background noise, which has no rows in phrases.csv."
         f" The mean perplexity of a document is {summary['perplexity']:.1f}."
     )
     report.paragraph(
@@ -60,9 +60,7 @@ def write_topics_report(
     _add_scores(report, scores)
     _add_pictures(report, findings, pictures)
     report.heading("Topics")
-    report.table(
-        study.table("topic_summary.csv"), "Contrast is the height over the noise. All are in topic_summary.csv."
-    )
+    report.table(study.table("topic_summary.csv"), "All are in topic_summary.csv.")
     report.heading("Methods")
     report.paragraph(_methods(model, summary))
     report.write(study)
@@ -86,7 +84,8 @@ def _add_scores(report: Report, scores: pd.DataFrame) -> None:
             f" agreement. Five equal blocks, cut without listening, score {scores['equal_blocks_ari'].mean():.3f}."
         )
     names = scores["recording"].map(lambda path: PurePath(path).name)
-    report.table(scores.assign(recording=names).round(3), "The ARI is empty where only one type is annotated.")
+    shown = scores.assign(recording=names).drop(columns="labelled_s").round(3)
+    report.table(shown, "The ARI is empty where only one type is annotated.")
 
 
 def _add_pictures(report: Report, findings: Findings, settings: PictureSettings) -> None:
@@ -95,6 +94,8 @@ def _add_pictures(report: Report, findings: Findings, settings: PictureSettings)
     for number, (recording, channel) in enumerate(places.head(settings.pictures).itertuples(index=False), start=1):
         if number == 1:
             report.heading("Pictures")
+            if len(places) > settings.pictures:
+                report.paragraph(f"Drawn: {settings.pictures} of {len(places):,} recordings. --pictures draws more.")
         add_picture(report, f"picture-{number}", findings, recording, channel, settings.picture_s)
 
 
@@ -122,6 +123,9 @@ def add_picture(
     figure, axes = style.figure(
         len(panels), height=0.8 + sum(panels.values()), sharex=True, height_ratios=list(panels.values())
     )
+    # Fixed margins: working them out would take as long as the drawing.
+    figure.set_layout_engine(None)
+    figure.subplots_adjust(0.1, 0.45 / figure.get_figheight(), 0.91, 0.98, hspace=0.14)
     panel, data = dict(zip(panels, axes, strict=True)), None
     _draw_sound(panel["sound"], recording, channel, span)
     if findings.documents is not None and findings.counts is not None:
@@ -161,19 +165,19 @@ def _draw_mixture(
 ) -> pd.DataFrame:
     """Each topic's share of each document, with the topics in the order in which they are heard."""
     shares = pd.DataFrame(counts / counts.sum(axis=1, keepdims=True))
-    quiet = documents["topic"][documents["background"].astype(bool)].unique()
+    quiet = np.setdiff1d(documents["topic"], documents["topic"][~documents["background"]])
     totals = shares.drop(columns=quiet).sum()
     shown = shares[totals[totals > 0.002 * len(shares)].nlargest(_ROWS).index]
     shown = shown[(shown.mul(shown.index, axis=0).sum() / shown.sum()).sort_values().index]
     rows = shown.assign(other=1 - shown.sum(axis=1) - shares[quiet].sum(axis=1), background=shares[quiet].sum(axis=1))
     times_s = np.linspace(*span, 4 * _PIXELS + 1)[1:] - (span[1] - span[0]) / (8 * _PIXELS)
-    covering = pd.IntervalIndex.from_arrays(documents["begin_s"], documents["end_s"]).get_indexer(times_s)
+    covering = paint(times_s, documents, "begin_s")  # numbered as the documents are, and -1 in a gap
     image = np.vstack([rows.to_numpy(), np.zeros(rows.shape[1])])[covering].T
     extent = *span, len(image) - 0.5, -0.5
     drawn = axes.imshow(image, "Blues", vmin=0, vmax=1, aspect="auto", extent=extent, interpolation="none")
     axes.set_yticks(range(len(image)), list(map(str, rows.columns)), fontsize=6)
     axes.set_ylabel("Topic")
-    figure.colorbar(drawn, ax=axes, label="Share of a document", pad=0.01, aspect=25, ticks=[0, 0.5, 1])
+    figure.colorbar(drawn, axes.inset_axes((1.015, 0, 0.015, 1)), label="Share of a document", ticks=[0, 0.5, 1])
     return documents[["begin_s", "end_s"]].reset_index(drop=True).join(shares.round(4).add_prefix("topic_"))
 
 
@@ -210,7 +214,7 @@ def _methods(model: ModelSettings, summary: dict[str, Any]) -> str:
         words = (
             f"Frames were {frames}. They were standardised, projected on to at most {model.components} principal"
             f" components, and clustered ({model.clustering}) into {summary['vocabulary']} words. A document held"
-            f" {model.document_words()} words. A topic whose documents stood a median of under {model.background_db:g}"
+            f" {model.document_words()} words. A topic whose words stood a median of under {model.background_db:g}"
             " dB over the noise was taken as background."
         )
     return (
