@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 from pydantic import Field
 
@@ -38,7 +39,7 @@ def humpback_score(study: PathLike | Study, out: PathLike | None = None, *, sett
         raise RorqualError(f"{next(iter(truth))}: no annotation in the analysed time has a label; see --label-column")
     result = {"perplexity": source.summary["perplexity"] if is_topics else None} | summarise_agreement(scores)
     if out is not None:
-        mixture = (source.table("documents.csv"), read_model(source.path / "rost").by_document) if is_topics else ()
+        mixture = _mixture(source) if is_topics else ()
         with open_study(out, "humpback score", settings) as scored:
             scored.write_json("summary.json", result)
             scored.write_table("scores.csv", scores)
@@ -53,6 +54,12 @@ def _found(study: Study, name: str) -> pd.DataFrame:
         raise RorqualError(f"{study.file(name)}: has rows without times, so it cannot be compared with annotations")
     types = found["unit" if name == "units.csv" else "phrase_type"]
     return found.assign(channel=found.get("channel", 1), phrase_type=types)[types.fillna("") != ""]
+
+
+def _mixture(study: Study) -> tuple[pd.DataFrame, np.ndarray]:
+    """A topic study's documents, and their counts by topic."""
+    documents = study.table("documents.csv")
+    return documents.assign(background=documents["background"] == "true"), read_model(study.path / "rost").by_document
 
 
 def _effort(study: Study, found: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, float] | list[str]]:
