@@ -43,7 +43,8 @@ def noise_levels(audio: Audio) -> Columns:
         "duration_s": np.diff(edges).astype(np.float32),
         "noise_db": (band + _db(np.diff(BAND_HZ))).astype(np.float32),
         "chorus_db": (band - flanks).astype(np.float32),
-        **dict(zip(SPECTRUM_COLUMNS, _db(density).T.astype(np.float32), strict=True)),
+        # Half precision is good to 0.1 dB, and keeps a year of spectra under 10 MB.
+        **dict(zip(SPECTRUM_COLUMNS, _db(density).T.astype(np.float16), strict=True)),
     }
 
 

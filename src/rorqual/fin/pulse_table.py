@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from rorqual.errors import RorqualError, UsageError
-from rorqual.fin.songs.train import MAX_INTERVAL_S
+from rorqual.errors import Problem, RorqualError, UsageError
+from rorqual.fin.songs.train import MAX_INTERVAL_S, Train
 from rorqual.fin.statistics.analysis import LITERATURE_COLUMNS
 from rorqual.fin.statistics.note_types import PAIRS, TYPES
 from rorqual.fin.statistics.notes import seconds
@@ -24,11 +25,13 @@ COLUMNS = ("time", "channel", *LABELS, *NUMBERS)
 LONGEST_INTERVAL_S = 600
 """Pulses of a named song that lie further apart have no interval: the whale rested, or the name was used twice."""
 
-_RANGES = {"center_hz": (1, 200), "peak_hz": (1, 200), "bandwidth_hz": (0, 200), "ipi_s": (0.01, LONGEST_INTERVAL_S)}
+_EXACT = ("offset_s", "stretch", "stretch_s", "line", "center_hz", "ipi_s")
+_RANGES = {"center_hz": (1, 200), "peak_hz": (1, 200), "bandwidth_hz": (0, 200)}
 
 
 def read_pulses(
     path: Path,
+    problems: list[Problem],
     *,
     extra: str,
     columns: Mapping[str, str] | None = None,
@@ -42,12 +45,13 @@ def read_pulses(
         raise UsageError(f"--column {unknown[0]}: not one of Rorqual's columns, which are {', '.join(COLUMNS)}")
     batches = read_batches(path, expect=COLUMNS, columns=columns)
     pulses = join_tables(_convert(batch, extra, ours=ours) for batch in batches)
-    if "time" in pulses:
+    if "time" in pulses and not ours:
         pulses.attrs = {"path": str(path), "sources": dict(columns)}
         pulses["time"] = times(pulses, "time", date_order=date_order, timezone=timezone)
         pulses.attrs = {}
-    elif not {"offset_s", "ipi_s", "song"}.intersection(pulses.columns):
+    elif not {"time", "offset_s", "ipi_s", "song"}.intersection(pulses.columns):
         raise UsageError(f"{path} has no column time, offset_s or ipi_s. Name yours, as in --column time=date.")
+    pa.default_memory_pool().release_unused()
     if "type" in pulses and not ours:
         _check_types(pulses, path, stated="type" in columns)
     if not ours:
@@ -56,19 +60,21 @@ def read_pulses(
     pulses = _complete(pulses).reset_index(drop=True)
     if not ours:
         _place_in_songs(pulses)
+        problems += _blank_impossible_intervals(pulses, path)
     return pulses
 
 
 def _convert(cells: pd.DataFrame, extra: str, *, ours: bool) -> pd.DataFrame:
     """Text becomes numbers and categories at once, since millions of rows of it would not fit in memory."""
-    known = {name: find_column(cells, name) for name in (*COLUMNS, "stretch", "stretch_s", extra)}
+    known = {name: find_column(cells, name) for name in (*COLUMNS, *Train._fields[2:], "stretch", "stretch_s", extra)}
     found = {name: column for name, column in known.items() if column}
     if ours:
         found = {name: name for name in cells.columns if name not in found.values()} | found
     converted: dict[str, Any] = {}
     for name, column in sorted(found.items(), key=lambda item: cells.columns.get_loc(item[1])):
         if name == "time":
-            converted[name] = cells[column]
+            # Whether a foreign date has its day or its month first is only clear from the whole column.
+            converted[name] = times(cells, column) if ours else cells[column]
         elif name == "channel":
             converted[name] = integers(cells, column).fillna(1).astype(np.int16)
         elif name in (*NUMBERS, "stretch", "stretch_s", "line") or name.endswith(("_s", "_hz", "_db")):
@@ -76,7 +82,9 @@ def _convert(cells: pd.DataFrame, extra: str, *, ours: bool) -> pd.DataFrame:
             low, high = _RANGES.get(name, (-1e12, 1e12))
             if not ours and (wrong := values.notna() & ~values.between(low, high)).any():
                 raise cell_error(cells, column, wrong, f"cannot be {name}, which lies from {low:g} to {high:g}.")
-            converted[name] = values
+            converted[name] = values if name in _EXACT else values.astype(np.float32)
+        elif name not in (*LABELS, extra) and len(cells) and cells[column].isin(["true", "false"]).all():
+            converted[name] = cells[column] == "true"
         else:
             text = cells[column]
             converted[name] = (text.mask(text.isin(MISSING)) if name in ("song", "bout", "type") else text).astype(
@@ -154,7 +162,18 @@ def _place_in_songs(pulses: pd.DataFrame) -> None:
     order = np.lexsort((position_s, stretch, song))
     if "ipi_s" not in pulses:
         step = -position_s.iloc[order].groupby([song, stretch], sort=False).diff(-1)
-        pulses["ipi_s"] = step.where((step > 0) & (step <= LONGEST_INTERVAL_S)).round(6)
+        pulses["ipi_s"] = step.round(6).where(pulses["song"].notna())
+
+
+def _blank_impossible_intervals(pulses: pd.DataFrame, path: Path) -> list[Problem]:
+    if "ipi_s" not in pulses or not (wrong := (pulses["ipi_s"] <= 0) | (pulses["ipi_s"] > LONGEST_INTERVAL_S)).any():
+        return []
+    cause = f"intervals that are not between 0 and {LONGEST_INTERVAL_S} s: {wrong.sum():,}"
+    cause += f", the first on line {pulses['line'][wrong].iloc[0]}"
+    if wrong.sum() > pulses["ipi_s"].count() / 2:
+        raise RorqualError(f"{path}: {cause}. Each row needs its own pulse's time, or its interval in seconds.")
+    pulses.loc[wrong, "ipi_s"] = np.nan
+    return [Problem(str(path), "interval", f"{cause}. Their pulses are kept, without an interval")]
 
 
 def read_literature(path: Path) -> pd.DataFrame:

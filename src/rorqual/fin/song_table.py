@@ -9,34 +9,34 @@ from rorqual.fin.statistics.notes import seconds
 
 
 def find_songs(pulses: pd.DataFrame, profile: Profile) -> pd.DataFrame:
-    """Every pulse with `song`, `bout`, `ipi_s` and `dropped`. Songs that already have a name stay whole and unfiltered."""
-    named = pulses["song"].notna() if "song" in pulses else pd.Series(False, pulses.index)
-    placed = pulses["stretch"].notna() & ~named if "stretch" in pulses else pd.Series(False, pulses.index)
-    if placed.all() and "stretch" in pulses:
+    """Every pulse with `song`, `bout`, `ipi_s` and `dropped`. Songs that have a name stay whole and unfiltered."""
+    given = pulses.reindex(columns=["song", "stretch"]).notna()
+    named, linkable = given["song"], given["stretch"] & ~given["song"]
+    if "song" not in pulses and linkable.all():
         return link_songs(pulses, profile)
 
-    result = pulses.assign(
-        dropped=pd.array(["no_song" if "song" in pulses else "no_time"], "str").take(np.zeros(len(pulses), int))
-    )
-    result["dropped"] = result["dropped"].mask(named, "")
+    reasons = pd.array(["", "no_song" if "song" in pulses else "no_time"], "str")
+    result = pulses.assign(song=pd.Series(pd.NA, pulses.index, "Int64"), dropped=reasons.take(~named.to_numpy() * 1))
     if "song" in pulses:
         result["song_name"] = pulses["song"]
-        keys = pulses[["table", "site", "recorder", "channel", "song"]]
-        result["song"] = (keys.groupby(list(keys), observed=True, sort=False).ngroup() + 1).where(named).astype("Int64")
+        result["song"] = _number(pulses[["table", "site", "recorder", "channel", "song"]])
     else:
-        result = result.assign(song=pd.Series(pd.NA, pulses.index, "Int64"), ipi_s=np.nan)
-    if placed.any():
-        linked = link_songs(pulses[placed], profile)
+        result["ipi_s"] = np.nan
+    if linkable.any():
+        linked = link_songs(pulses[linkable], profile)
         linked["song"] += result["song"].max() if named.any() else 0
-        result.loc[placed, ["song", "ipi_s", "dropped"]] = linked[["song", "ipi_s", "dropped"]]
+        for name in ("song", "ipi_s", "dropped"):
+            result.loc[linkable, name] = linked[name]
     result["bout"] = number_bouts(result)
     if "bout" in pulses:
-        keys = pulses[["table", "site", "bout"]].groupby(result["song"]).transform("first")
-        own = keys.groupby(list(keys), observed=True).ngroup().where(keys["bout"].notna())
-        result["bout"] = pd.Series(pd.factorize((-1 - own).fillna(result["bout"]))[0] + 1, pulses.index, "Int64").where(
-            result["song"].notna()
-        )
+        theirs = _number(pulses[["table", "site", "bout"]]).groupby(result["song"]).transform("first")
+        result["bout"] = _number((-theirs).fillna(result["bout"]).to_frame())
     return result
+
+
+def _number(keys: pd.DataFrame) -> pd.Series:
+    """Numbers from 1 for the distinct rows, in order of appearance; missing where a key is."""
+    return (keys.groupby(list(keys), observed=True, sort=False).ngroup() + 1).astype("Int64")
 
 
 def sung_order(pulses: pd.DataFrame) -> np.ndarray:

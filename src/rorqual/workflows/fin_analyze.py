@@ -1,12 +1,13 @@
 """`rorqual fin analyze`: from pulses to songs, note types, intervals, trends and a report."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, field_validator
 
-from rorqual.errors import UsageError
+from rorqual.errors import Problem, UsageError
 from rorqual.fin.boxes import song_boxes
 from rorqual.fin.pulse_table import read_literature, read_pulses
 from rorqual.fin.song_table import find_songs, sung_order
@@ -73,7 +74,10 @@ def fin_analyze(inputs: Inputs, out: PathLike, settings: FinAnalyzeSettings) -> 
             study.keep(*_DETECTION_FILES)
         else:
             study.manifest["inputs"] = [str(path) for path in paths]
-            study.write_table("pulses.csv", source.pulses)
+            if len(paths) == 1 and paths[0].is_dir() and not settings.site:
+                shutil.copyfile(paths[0] / "pulses.csv", study.draft("pulses.csv"))
+            else:
+                study.write_table("pulses.csv", source.pulses)
             study.write_table("effort.csv", source.effort)
             study.write_table("recordings.csv", source.recordings)
             source.noise.to_parquet(study.draft(NOISE_FILE), index=False)
@@ -87,9 +91,12 @@ def _load(path: Path, settings: FinAnalyzeSettings) -> Source:
     if path.is_dir():
         source = load_study(path, settings.group_by)
     else:
+        problems: list[Problem] = []
         zone, order = parse_timezone(settings.timezone), settings.date_order
-        pulses = read_pulses(path, extra=settings.group_by, columns=settings.column, date_order=order, timezone=zone)
-        source = Source(str(path), pulses)
+        pulses = read_pulses(
+            path, problems, extra=settings.group_by, columns=settings.column, date_order=order, timezone=zone
+        )
+        source = Source(str(path), pulses, problems=problems)
     if settings.site:
         source.fill("site", settings.site)
     return source
@@ -133,9 +140,9 @@ def _analyze(study: OpenStudy, source: Source, settings: AnalysisSettings) -> No
     groups = {*counts["group"], *(names(effort[group_by]).unique() if group_by in effort else ())}
     analysis = analyze_songs(pulses, settings, literature, groups)
     results = Results(settings, analysis, counts, named, effort, noise, hours, presence.daily_presence(hours))
-    pulses["type"] = analysis.notes["type"]
+    pulses["type"], pulses["ipi_s"] = analysis.notes["type"], pulses["ipi_s"].round(6)
     last = ["song", "bout", "type", "ipi_s"]
-    study.write_table("song_pulses.csv", pulses[[*pulses.columns.drop(last), *last]].round({"ipi_s": 6}))
+    study.write_table("song_pulses.csv", pulses[[*pulses.columns.drop(last), *last]])
     study.write_raven("songs", song_boxes(pulses, analysis.overall.songs))
     example = choose_example(pulses, effort)
     del pulses

@@ -19,11 +19,8 @@ _CLOCK = "datetime64[us, UTC]"
 _EFFORT = (
     _PLACE | {"start": _CLOCK} | dict.fromkeys(["offset_s", "duration_s", "stretch_s", "sensitivity_db"], "float64")
 )
-_NOISE = (
-    _PLACE
-    | {"time": _CLOCK}
-    | dict.fromkeys(["stretch_s", "duration_s", "noise_db", "chorus_db", *SPECTRUM_COLUMNS], "float32")
-)
+_NOISE = _PLACE | {"time": _CLOCK, "stretch_s": "float64"} | dict.fromkeys(SPECTRUM_COLUMNS, "float16")
+_NOISE |= dict.fromkeys(["duration_s", "noise_db", "chorus_db"], "float32")
 _RECORDINGS = {"recording": "str", "duration_s": "float64", "sample_rate": "float64", "channels": "int64"}
 _FILE = ["recording", "channel"]
 
@@ -59,9 +56,11 @@ def load_study(path: Path, group_by: str) -> Source:
     problems = study.table("problems.csv")
     return Source(
         str(path),
-        read_pulses(study.file("pulses.csv"), extra=group_by, ours=True),
+        read_pulses(study.file("pulses.csv"), [], extra=group_by, ours=True),
         study.table("effort.csv").astype(_EFFORT),
-        pd.read_parquet(study.file(NOISE_FILE)),
+        pd.read_parquet(
+            study.file(NOISE_FILE), columns=list(_NOISE), read_dictionary=["recording", "site", "recorder"]
+        ),
         study.table("recordings.csv").astype(_RECORDINGS),
         [
             Problem(row.recording, row.kind, row.cause, str(row.unread).lower() == "true")
@@ -76,11 +75,13 @@ def join_sources(sources: list[Source]) -> Source:
     if len(sources) == 1:
         return sources[0]
     stretches, files, rows = 0, set[tuple[Any, ...]](), np.empty(0, np.uint64)
+    names = [Path(source.name).name for source in sources]
     for source in sources:
         _drop_repeated_recordings(source, files)
         rows = _drop_repeated_pulses(source, rows)
         # Without a name of its own, a second input might hide a change of recorder.
-        source.fill("recorder", Path(source.name).name)
+        short = Path(source.name).name
+        source.fill("recorder", short if names.count(short) == 1 else source.name)
         numbered = [
             table for table in (source.pulses, source.effort, source.noise) if "stretch" in table and len(table)
         ]
@@ -124,11 +125,12 @@ def _drop_repeated_pulses(source: Source, seen: np.ndarray) -> np.ndarray:
     """Tables have no effort, so their pulses are matched one by one. Returns `seen` with this source's."""
     pulses = source.pulses
     dated = pulses["time"].notna()
+    measured = pulses.reindex(columns=["center_hz", "ipi_s"]).astype(float)
     identity = pulses[["site", "channel"]].assign(
         time=pulses["time"].dt.round("ms").dt.as_unit("ms"),
         recording=pulses["recording"].mask(dated),
         offset_s=pulses["offset_s"].mask(dated).round(3),
-        center_hz=pulses.reindex(columns=["center_hz"])["center_hz"].astype(float).round(2),
+        value=measured["center_hz"].fillna(measured["ipi_s"]).round(2),
     )
     keys = pd.util.hash_pandas_object(identity, index=False).to_numpy()
     placed = (dated | (pulses["offset_s"].notna() & (pulses["recording"] != ""))).to_numpy()

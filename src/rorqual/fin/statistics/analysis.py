@@ -119,7 +119,7 @@ def _findings(
         songs,
         intervals.describe_series(notes, INTERVAL, rng),
         intervals.describe_series(notes, FREQUENCY, rng),
-        notes["bandwidth_hz"].median(),
+        round(float(notes["bandwidth_hz"].median()), 4),
         note_types.compare_separators(notes),
         *intervals.correlate(notes, settings, rng),
         runs,

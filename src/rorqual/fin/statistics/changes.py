@@ -14,6 +14,7 @@ MIN_SIZE_SD = 5
 """A change is at least this many times the scatter of the months around the fitted course."""
 
 COLUMNS = ["site", "measure", "series", "last_before", "first_after", "before", "after", "coincides_with", "seen_at"]
+_MIN_SIZE_AT_SWAP_SD = 3
 _MAX_CHANGES = 4
 _MIN_GAIN = 15  # twice the log-likelihood ratio
 _ENOUGH_SEASONS = 7
@@ -29,12 +30,11 @@ def find_steps(months: pd.DataFrame, measure: Measure) -> list[int]:
     jumps = np.tri(count)  # column k is 1 from row k on
     # A step at one of a few known dates needs less evidence than one that was searched for.
     swaps = np.flatnonzero(months["recorder"].to_numpy()[1:] != months["recorder"].to_numpy()[:-1]) + 1
-    allowance = np.ones(count)
-    allowance[swaps] = 0.6 if len(swaps) <= _FEW_RECORDER_CHANGES else 1
+    at_swap = np.isin(np.arange(count), [swaps - 1, swaps, swaps + 1]) & (len(swaps) <= _FEW_RECORDER_CHANGES)
 
     # With few seasons, steps between them can soak up the very scatter that they are judged by.
     between_few = (months["season"].diff() != 0).to_numpy() & (months["season"].nunique() < _ENOUGH_SEASONS)
-    smallest = measure.min_step * np.median(values) * (1 + between_few)
+    smallest = measure.min_step * np.median(values) * (1 + between_few) * np.where(at_swap, 0.25, 1)
 
     steps = _likeliest_steps(values, smooth, jumps)
     while steps:
@@ -44,7 +44,7 @@ def find_steps(months: pd.DataFrame, measure: Measure) -> list[int]:
         fitted = coefficients[: len(steps)]
         # The jump must show between neighbouring seasons too, or it only bends the line to fit a curve.
         seen = np.array([np.diff(_levels(months, steps, step))[0] for step in steps]) * np.sign(fitted)
-        needed = np.maximum(MIN_SIZE_SD * scatter, smallest[steps]) * allowance[steps]
+        needed = np.maximum(np.where(at_swap, _MIN_SIZE_AT_SWAP_SD, MIN_SIZE_SD) * scatter, smallest)[steps]
         strength = np.minimum(np.abs(fitted), 1.5 * seen) / needed
         if strength.min() >= 1:
             break

@@ -5,13 +5,14 @@ import pandas as pd
 
 from rorqual.fin.statistics.mixture import fit_mixture
 from rorqual.fin.statistics.modes import INTERVAL, Measure, smooth_mode
-from rorqual.fin.statistics.resampling import draws, median_interval, percentile_interval, resampling_units
+from rorqual.fin.statistics.resampling import draws, median_interval, percentile_interval, resampling_units, thinned
 from rorqual.fin.statistics.settings import StatisticsSettings
 
 PAPER_WINDOW_S = (14.0, 20.0)
 MIN_COMPONENT = 30
-_MAX_FITTED = 10_000
-_RESAMPLED = ["bout", "block", "month"]
+_MIN_SHARE = 0.05
+_MAX_FITTED = 5000
+_RESAMPLED = ["bout", "block", "block_month"]
 
 
 def describe_series(notes: pd.DataFrame, measure: Measure, rng: np.random.Generator) -> pd.DataFrame:
@@ -36,27 +37,31 @@ def correlate(
     """The paper's mixture of frequency and interval: each component's correlation, and a sample of assigned notes.
 
     There is a component for each of AA, AB and BA that is sung often enough, started from that pair's notes.
+    One that ends up holding mostly other pairs is not reported.
     """
     own = notes[["center_hz", "ipi_s", "pair", *_RESAMPLED]].dropna()
+    least = max(MIN_COMPONENT, _MIN_SHARE * len(own))
     pairs = {pair: own["ipi_s"][own["pair"] == pair].to_numpy() for pair in ("AA", "AB", "BA")}
-    modes = [smooth_mode(values, INTERVAL) for values in pairs.values() if len(values) >= MIN_COMPONENT]
-    window = (0.85 * min(modes, default=0), 1.15 * max(modes, default=0))
+    modes = {pair: smooth_mode(thinned(values), INTERVAL) for pair, values in pairs.items() if len(values) >= least}
+    window = 0.85 * min(modes.values(), default=0), 1.15 * max(modes.values(), default=0)
     own = own[own["ipi_s"].between(*(PAPER_WINDOW_S if settings.profile == "mediterranean" else window))]
-    names = [pair for pair in pairs if (own["pair"] == pair).sum() >= MIN_COMPONENT]
+    names = [pair for pair in modes if (own["pair"] == pair).sum() >= MIN_COMPONENT]
     columns = ["component", "pulses", "center_hz", "ipi_s", "r", "low", "high"]
     if not names:
         return pd.DataFrame(columns=columns), own.iloc[:0]
 
     sample = own.sample(min(len(own), _MAX_FITTED), random_state=rng)
     points = sample[["center_hz", "ipi_s"]].to_numpy()
-    mixture = fit_mixture(points, np.ones(len(points)), pd.Index(names).get_indexer(sample["pair"]), min_sd=0.02)
+    mixture = fit_mixture(
+        points, np.ones(len(points)), pd.Index(names).get_indexer(sample["pair"]), 0.02, max_steps=500
+    )
     everything = own[["center_hz", "ipi_s"]].to_numpy()
     parts = np.array_split(everything, 1 + len(own) // 200_000)
     own["component"] = np.concatenate([mixture.log_densities(part).argmax(axis=0).astype(np.int8) for part in parts])
     rows = [
         (names[number], len(members), *mixture.means[number], *_correlation(members, rng))
         for number, members in own.groupby("component")
-        if len(members) >= MIN_COMPONENT
+        if len(members) >= MIN_COMPONENT and (members["pair"] == names[number]).mean() > 0.5
     ]
     shown = own.loc[sample.index, ["center_hz", "ipi_s", "component"]].sort_index()
     return pd.DataFrame(rows, columns=columns), shown.assign(component=np.array(names)[shown["component"]])

@@ -12,6 +12,7 @@ from rorqual.fin.statistics.resampling import MIN_UNITS, draws, percentile_inter
 MIN_NEAR_MODE = 0.25
 """A clear mode has this share of the values within two kernel widths."""
 
+_PERIODS = 12 * 10_000  # more than any date has before it
 _STEPS = 10  # grid points in one kernel width
 _REACH = 6 * _STEPS  # how far a replicate's peak is sought from the estimate
 _KERNEL = np.exp(-0.5 * (np.arange(-4 * _STEPS, 4 * _STEPS + 1) / _STEPS) ** 2)
@@ -94,10 +95,11 @@ def modes_by_period(
     """One row for each series and period of one site that holds enough values. An unclear mode is NaN."""
     values, years, blocks, bouts = (notes[name].to_numpy() for name in (measure.column, "year", "block", "bout"))
     recorders = notes["recorder"].cat.codes.to_numpy()
-    keys = pd.DataFrame({"series": notes[measure.by].array, "key": period_of(notes, period)})
-    keys["series"] = keys["series"].where(np.isfinite(values) & np.isfinite(years))
+    known = np.flatnonzero(np.isfinite(values) & np.isfinite(years) & notes[measure.by].notna())
+    cells = notes[measure.by].cat.codes.to_numpy(np.int32)[known] * _PERIODS + period_of(notes, period)[known]
     rows = []
-    for (series, key), members in sorted(keys.groupby(["series", "key"], observed=True).indices.items()):
+    for cell, positions in sorted(pd.Series(known).groupby(cells).indices.items()):
+        members, series, key = known[positions], notes[measure.by].cat.categories[cell // _PERIODS], cell % _PERIODS
         if len(members) < min_count:
             continue
         own, days = values[members], len(np.unique(blocks[members]))

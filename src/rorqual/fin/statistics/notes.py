@@ -6,7 +6,7 @@ import pandas as pd
 ALL = "(all)"
 """The group or site of a result that covers all of them."""
 UNNAMED = "unnamed"
-MEASURES = ["ipi_s", "center_hz", "peak_hz", "bandwidth_hz"]
+MEASURES = {"ipi_s": float, "center_hz": float, "peak_hz": np.float32, "bandwidth_hz": np.float32}
 MONTHS = ["January", "February", "March", "April", "May", "June", "July"]
 MONTHS += ["August", "September", "October", "November", "December"]
 
@@ -31,10 +31,10 @@ def note_table(pulses: pd.DataFrame, group_by: str) -> pd.DataFrame:
     """The columns that the statistics need, from pulses sorted by song and time.
 
     `month` counts from January of year 0 (-1 when unknown) and `year` is decimal. A `block` holds the bouts
-    that start on one day at one site, which may well be one whale.
+    that start on one day at one site, which may well be one whale. It begins in `block_month`.
     """
     notes = pulses[["song", "bout", "time"]].astype({"song": np.int32, "bout": np.int32})
-    notes[MEASURES] = pulses.reindex(columns=MEASURES).astype(float)
+    notes[list(MEASURES)] = pulses.reindex(columns=list(MEASURES)).astype(MEASURES)
     for ours, theirs in (("group", group_by), ("site", "site"), ("recorder", "recorder")):
         notes[ours] = names(pulses[theirs])
 
@@ -48,6 +48,7 @@ def note_table(pulses: pd.DataFrame, group_by: str) -> pd.DataFrame:
     day = (start + (clock - start) // _LONGEST_BLOCK_S * _LONGEST_BLOCK_S) // _DAY_S
     key = np.where(dated, day * len(notes["site"].cat.categories) + notes["site"].cat.codes, notes["bout"] + 0.5)
     notes["block"] = pd.factorize(key)[0].astype(np.int32)
+    notes["block_month"] = notes.groupby("block")["month"].transform("min")
     return notes
 
 

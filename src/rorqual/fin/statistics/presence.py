@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rorqual.fin.noise import BLOCK_S, SPECTRUM_COLUMNS
+from rorqual.fin.noise import BLOCK_S
 from rorqual.fin.statistics.notes import names, seconds
 from rorqual.fin.statistics.settings import StatisticsSettings
 
@@ -23,19 +23,22 @@ _LEVELS = ["noise_db", "excess_db", "chorus_db"]
 def noise_blocks(
     noise: pd.DataFrame, effort: pd.DataFrame, pulses: pd.DataFrame, settings: StatisticsSettings
 ) -> pd.DataFrame:
-    """Levels in dB re 1 uPa where the sensitivity is known, with each block's pulses and whether it is too `loud`."""
+    """Each block's level, in dB re 1 uPa where it is `calibrated`, with its pulses and whether it is too `loud`.
+
+    `gain_db` is what has been added to `noise_db`, and is still to be added to the spectrum.
+    """
     sensitivity = noise["stretch"].map(effort.groupby("stretch")["sensitivity_db"].first()).astype(np.float32)
-    levels = noise[["noise_db", *SPECTRUM_COLUMNS]].add(sensitivity.fillna(0), axis=0)
-    noise = noise.assign(**levels, calibrated=sensitivity.notna(), site=names(noise["site"]))
+    noise = noise.assign(gain_db=sensitivity.fillna(0), calibrated=sensitivity.notna(), site=names(noise["site"]))
+    noise["noise_db"] = noise["noise_db"] + noise["gain_db"]
     alike = noise.groupby([*_PLACE, "recorder", "calibrated"], observed=True, dropna=False)["noise_db"]
     noise["excess_db"] = noise["noise_db"] - alike.transform("quantile", QUIET_QUANTILE)
     noise["loud"] = noise["excess_db"] >= settings.mask_db
     if settings.mask_level_db is not None:
         noise["loud"] |= noise["calibrated"] & (noise["noise_db"] > settings.mask_level_db)
     if len(noise):
-        blocks = _block_numbers(noise)
+        blocks, found = _block_numbers(noise), _block_numbers(pulses)
         for name, heard in (("pulses", slice(None)), ("song_pulses", pulses["song"].notna())):
-            noise[name] = blocks.map(_block_numbers(pulses)[heard].value_counts()).fillna(0)
+            noise[name] = blocks.map(found[heard].value_counts()).fillna(0)
     return noise
 
 
@@ -44,7 +47,7 @@ def _block_numbers(rows: pd.DataFrame) -> pd.Series:
 
 
 def hourly_presence(pulses: pd.DataFrame, effort: pd.DataFrame, noise: pd.DataFrame) -> pd.DataFrame:
-    """One row for each site, channel and hour of every day with a recording or a pulse. An hour is masked if half is loud."""
+    """One row for each site, channel and hour of the days that hold data. An hour is masked if half of it is loud."""
     heard = _by_hour(pulses).assign(
         pulses=True,
         song_pulses=pulses["song"].notna(),

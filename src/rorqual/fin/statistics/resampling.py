@@ -9,6 +9,7 @@ REPLICATES = 400
 MIN_UNITS = 5
 _ENOUGH_UNITS = 8
 _MAX_UNITS = 400
+_MAX_VALUES = 200_000
 
 
 def resampling_units(notes: pd.DataFrame) -> tuple[np.ndarray, str]:
@@ -16,7 +17,7 @@ def resampling_units(notes: pd.DataFrame) -> tuple[np.ndarray, str]:
 
     Bouts of one year, month or day resemble each other, and only a bundle that holds them all carries that.
     """
-    month = notes.groupby("bout")["month"].transform("min").to_numpy()
+    month = notes["block_month"].to_numpy()
     block = notes["block"].to_numpy()
     bundles = {"years": month // 12, "months": month}
     for name, bundle in bundles.items():
@@ -57,12 +58,18 @@ def unit_histograms(units: np.ndarray, bins: np.ndarray, size: int) -> np.ndarra
     return np.bincount(units * size + bins, minlength=count * size).reshape(count, size).astype(np.float32)
 
 
+def thinned(values: np.ndarray) -> np.ndarray:
+    """Evenly spaced values, as many as any estimate here can use. The stride is odd, so as not to beat with doublets."""
+    return values[:: 1 + len(values) // _MAX_VALUES * 2]
+
+
 def median_interval(values: np.ndarray, units: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
     count = int(units.max()) + 1
     if count < MIN_UNITS:
         return np.nan, np.nan
-    # Quantiles of the values stand for them, so that the cost of a replicate does not grow with the data.
-    levels = np.unique(np.quantile(values[:: 1 + len(values) // 100_000], np.linspace(0, 1, 1001), method="nearest"))
-    bins = np.searchsorted(levels, values).clip(max=len(levels) - 1)
+    # A sample's quantiles stand for the values, so that the cost does not grow with the data.
+    values, units = thinned(values), thinned(units)
+    levels = np.unique(np.quantile(values, np.linspace(0, 1, 1001), method="nearest"))
+    bins, count = np.searchsorted(levels, values), int(units.max()) + 1
     totals = np.cumsum(draws(count, rng) @ unit_histograms(units, bins, len(levels)), axis=1)
     return percentile_interval(levels[(totals >= totals[:, -1:] / 2).argmax(axis=1)], count)

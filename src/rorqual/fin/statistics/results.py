@@ -51,7 +51,7 @@ class Results:
     def tables(self) -> dict[str, pd.DataFrame]:
         months = self.by_site("months")
         return {
-            "songs.csv": self.analysis.overall.songs,
+            "songs.csv": self.analysis.overall.songs.round({"ipi_median_s": 4, "center_median_hz": 4}),
             "intervals.csv": _with_unit(self.gather(lambda each: each.intervals), "pair", "s"),
             "frequencies.csv": _with_unit(self.gather(lambda each: each.frequencies), "type", "hz"),
             "type_boundaries.csv": _group_first(self.analysis.boundaries).round(4),

@@ -30,7 +30,7 @@ def season_start(notes: pd.DataFrame, months: pd.DataFrame) -> int:
 
 
 def _misfit(series: pd.DataFrame, start: int) -> float:
-    """How badly one slope through every season fits. The worst months are left out, as they may hold an abrupt change."""
+    """How badly one slope through every season fits, without the worst months, which may hold an abrupt change."""
     season, month = place_in_season(series, start)
     terms, values = basis(np.column_stack([indicators(season), month])), series["mode"].to_numpy()
     squares = np.sort((values - terms @ (terms.T @ values)) ** 2)

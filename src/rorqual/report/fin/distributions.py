@@ -50,7 +50,7 @@ def add_types(report: Report, analysis: Analysis) -> None:
             label=f"Boundary, {types.boundary_hz:.2f} Hz",
         )
     axes.set(xlabel="Centre frequency (Hz)", ylabel="Pulses")
-    axes.legend()
+    figure.legend(loc="outside upper right", ncols=3)
     data["fitted"] = np.interp((data["from"] + data["to"]) / 2, grid, curves.sum(axis=0)).round(2)
     caption = "Centre frequencies of all pulses in songs, with the fitted Gaussian mixture."
     report.figure("note_types", figure, caption, data.rename(columns={"from": "from_hz", "to": "to_hz"}))

@@ -23,7 +23,7 @@ _BAND_HZ = (10, 35)
 
 
 def choose_example(pulses: pd.DataFrame, effort: pd.DataFrame) -> pd.DataFrame:
-    """The first notes of a long, clear song in one file, from pulses in sung order. `at_s` places each in the picture."""
+    """The first notes of a long, clear song in one file, from pulses in sung order. `at_s` is each one's time."""
     song, file = pulses["song"].to_numpy(np.int64), pd.factorize(pulses["recording"])[0]
     firsts = np.flatnonzero(np.diff(song, prepend=-1) | np.diff(file, prepend=-1))
     if not len(firsts) or "center_hz" not in pulses:
@@ -31,11 +31,8 @@ def choose_example(pulses: pd.DataFrame, effort: pd.DataFrame) -> pd.DataFrame:
     sizes = np.diff(firsts, append=len(song))
     clarity = pulses.reindex(columns=["snr_db"])["snr_db"].fillna(10).clip(1, 25).to_numpy(np.float32)
     typical = np.add.reduceat(clarity * pulses["ipi_s"].between(5, 25).to_numpy(), firsts) / sizes
-    best = np.argmax(
-        (1 + typical)
-        * np.minimum(sizes, _NOTES)
-        * (1 + np.maximum.reduceat((pulses["type"] == "B").to_numpy(), firsts) / 4)
-    )
+    has_b = np.maximum.reduceat((pulses["type"] == "B").to_numpy(), firsts)
+    best = np.argmax((1 + typical) * np.minimum(sizes, _NOTES) * (1 + has_b / 4))
     notes = pulses.iloc[firsts[best] : firsts[best] + min(sizes[best], _NOTES)].copy()
     if (effort["recording"] == notes["recording"].iloc[0]).any():
         return notes.assign(at_s=notes["offset_s"], audible=True)

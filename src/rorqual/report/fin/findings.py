@@ -10,6 +10,7 @@ from rorqual.fin.statistics.history import MEASURES, History
 from rorqual.fin.statistics.note_types import UNTYPED
 from rorqual.fin.statistics.notes import ALL
 from rorqual.fin.statistics.results import Results
+from rorqual.fin.statistics.trends import MIN_MONTHS, MIN_SEASONS
 from rorqual.report.fin.wording import at_site, count, interval, listed, month_name, sentence, subject
 
 _CHANGES_TOLD = 6
@@ -37,6 +38,7 @@ def _amount(results: Results) -> str:
     sung = "all in" if songs["pulses"].sum() == pulses else f"{songs['pulses'].sum():,} of them in"
     first, last = (f"{time:%Y-%m-%d}" if pd.notna(time) else "" for time in (songs["start"].min(), songs["end"].max()))
     dates = "" if not first else f", on {first}" if first == last else f", from {first} to {last}"
+    dates = "" if songs["start"].isna().any() else dates
     return (
         f"{count(pulses, 'pulse')}{held}, {sung} {count(len(songs), 'song')} "
         f"and {count(songs['bout'].nunique(), 'bout')}{dates}."
@@ -57,7 +59,7 @@ def _types(results: Results) -> list[str]:
     findings, analysis = results.analysis.overall, results.analysis
     types = findings.frequencies.set_index("series")
     if types.empty:
-        return [] if analysis.types_given else ["The pulses have no centre frequency, so note types are unknown."]
+        return [] if analysis.types_given else ["Note types are unknown: the pulses have no center_hz."]
     if len(types) == 1:
         how = (
             "There are too few pulses to look for a second note type"
@@ -113,8 +115,12 @@ def over_time(history: History) -> list[str]:
     lines = [_change(row) for row in history.changes.head(_CHANGES_TOLD).itertuples()]
     if len(history.changes) > _CHANGES_TOLD:
         lines.append(f"changes.csv lists {count(len(history.changes) - _CHANGES_TOLD, 'more abrupt change')}.")
-    if history.trends.empty:
-        return ["There is too little dated song for any trend."]
+    if not (history.trends["why_not"] == "").any():
+        return [
+            *lines,
+            f"There is too little dated song for any trend. A yearly one needs {MIN_SEASONS} seasons at one site, and "
+            f"a seasonal one at least {MIN_MONTHS} months of the year.",
+        ]
     for measure in MEASURES:
         for per in ("year", "month"):
             lines += _slopes(history, measure, per)

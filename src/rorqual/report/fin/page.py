@@ -95,7 +95,7 @@ def _add_findings(report: Report, results: Results, cautions: list[str]) -> None
 def _with_intervals(table: pd.DataFrame, headers: dict[str, str], digits: int = 2) -> pd.DataFrame:
     """The columns in `headers` under those names, with `ci` made from `low` and `high`."""
     table = table.assign(ci=[interval(row, digits) for row in table.itertuples()])
-    return table[list(headers)].rename(columns=headers)
+    return table[[name for name in headers if name != "ci" or table["ci"].any()]].rename(columns=headers)
 
 
 def _add_intervals(report: Report, results: Results) -> None:
@@ -135,6 +135,10 @@ def _add_notes(report: Report, results: Results) -> None:
             "Symmetric Kullback-Leibler divergence in nats; larger separates better. The first column favours centre "
             "frequency, which defined the types.",
         )
+    if absent := [name for name in ("peak_hz", "bandwidth_hz") if not analysis.notes[name].count()]:
+        report.paragraph(
+            f"Results that need {' or '.join(absent)} are left out. If the table has it, name it with --column."
+        )
     distributions.add_bandwidth(report, analysis)
     distributions.add_correlation(report, overall)
     if len(overall.components):
@@ -168,7 +172,7 @@ def _add_slopes(report: Report, fits: pd.DataFrame, per: str, *, by_site: bool) 
     fits = fits.assign(
         series=fits["series"] + fits["measure"].map(lambda name: f" ({MEASURES[name].unit})"),
         span=years + fits["months"].str.replace(r"(\w{3})\w* to (\w{3})\w*", r", \1-\2", regex=True),
-        slope=fits["slope"].round(3),
+        slope=fits["slope"].map("{:+.3f}".format),
         p=fits["p"].map(lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"),
         method=fits["method"].replace(OWN, "ours"),
     )

@@ -11,6 +11,7 @@ from rorqual.fin.statistics.notes import MONTHS, UNNAMED, seconds
 from rorqual.fin.statistics.results import Results
 from rorqual.report import style
 from rorqual.report.fin.trend_figures import largest, panels
+from rorqual.report.fin.wording import at_site
 from rorqual.report.page import Report
 
 _SHADES = {presence.NO_SONG: "#d5d8dc", presence.MASKED: "#2b2b2b"}
@@ -97,27 +98,22 @@ def add_calendar(report: Report, results: Results) -> None:
 
 
 def add_overviews(report: Report, results: Results) -> None:
-    """One figure for each site and channel. Audio with no date is drawn only if there is no other, file after file."""
-    noise = results.noise
-    if len(noise) < _MIN_BLOCKS:
-        return
-    dated = noise["time"].notna()
-    noise = noise[dated] if dated.any() else noise
-    places = _places(noise)
-    sizes = places.value_counts().sort_index()
-    names, left_out = largest(sizes[sizes >= _MIN_BLOCKS])
-    for number, place in enumerate(names, 1):
-        own = noise[places == place]
+    """One figure for each site and channel, and another for its audio with no date, file after file."""
+    places = results.noise.groupby(["site", "channel", results.noise["time"].notna()], observed=True).indices
+    sizes = pd.Series([len(rows) for rows in places.values()], dtype=int)
+    numbers, left_out = largest(sizes[sizes >= _MIN_BLOCKS])
+    for number, ((site, channel, dated), rows) in enumerate((list(places.items())[at] for at in numbers), 1):
+        own = results.noise.iloc[rows]
         columns = _overview_columns(own)
-        figure = _draw_overview(columns, own["calibrated"], dated=dated.any())
+        place = at_site(site) + f" on channel {channel}" * (results.noise["channel"].nunique() > 1)
         caption = (
-            f"The whole deployment{'' if place == UNNAMED else f' ({place})'}: its background spectrum, the pulses detected, "
-            "and the noise level and chorus index at 17 to 25 Hz. White is time not recorded."
+            f"All {'dated' if dated else 'undated'} audio{place}: its background spectrum, the pulses detected, and "
+            "the noise level and chorus index at 17 to 25 Hz."
         )
-        caption += (" Black bars mark masked time." if columns["masked"].any() else "") + (
-            left_out if number == 1 else ""
-        )
-        report.figure("overview" if len(names) == 1 else f"overview_{number}", figure, caption, columns.round(2))
+        caption += " White is time not recorded." * bool(columns["noise_db"].isna().any())
+        caption += " Black bars mark masked time." * bool(columns["masked"].any()) + left_out * (number == 1)
+        name = "overview" if len(numbers) == 1 else f"overview_{number}"
+        report.figure(name, _draw_overview(columns, own["calibrated"], dated=dated), caption, columns)
 
 
 def _overview_columns(noise: pd.DataFrame) -> pd.DataFrame:
@@ -135,11 +131,15 @@ def _overview_columns(noise: pd.DataFrame) -> pd.DataFrame:
     )
     origin = np.min(at_s - noise["duration_s"] / 2)
     column = ((at_s - origin) // step).astype(int)
-    table = noise[["noise_db", "chorus_db", *SPECTRUM_COLUMNS]].groupby(column).mean().astype(float)
+    levels = {
+        name: noise[name].astype(float).groupby(column).mean() for name in ("noise_db", "chorus_db", *SPECTRUM_COLUMNS)
+    }
+    table = pd.DataFrame(levels)
+    table[SPECTRUM_COLUMNS] = table[SPECTRUM_COLUMNS].add(noise["gain_db"].groupby(column).mean(), axis=0)
     totals = noise[["pulses", "song_pulses", "duration_s"]].groupby(column).sum()
     table.insert(0, "pulses_per_hour", totals["pulses"] / totals["duration_s"] * 3600)
     table.insert(1, "masked", (noise["loud"].groupby(column).mean() >= 0.5) & (totals["song_pulses"] == 0))
-    table = table.reindex(range(column.max() + 1))
+    table = table.round(2).reindex(range(column.max() + 1))
     table.insert(0, "begin_s", origin + step * table.index)
     table.insert(1, "end_s", table["begin_s"] + step)
     if noise["time"].notna().all():

@@ -9,7 +9,7 @@ import pandas as pd
 from rorqual.fin.statistics.analysis import Analysis
 from rorqual.fin.statistics.history import History, stack
 from rorqual.fin.statistics.note_types import UNTYPED
-from rorqual.fin.statistics.notes import ALL, MONTHS, UNNAMED
+from rorqual.fin.statistics.notes import MONTHS, UNNAMED
 from rorqual.fin.statistics.trends import MIN_MONTHS, paper_months
 from rorqual.report import style
 from rorqual.report.fin.distributions import PAIR_STYLES, bin_edges
@@ -128,6 +128,8 @@ def _draw_trends(axes: Any, history: History, measure: str, series: np.ndarray) 
 
 
 def add_season(report: Report, analysis: Analysis) -> None:
+    from matplotlib.colors import LinearSegmentedColormap
+
     notes = analysis.notes[["site", "month", "center_hz", "type"]]
     notes = notes[(notes["month"] >= 0) & notes["center_hz"].notna()]
     history, types = analysis.overall.history, analysis.overall.types
@@ -139,6 +141,7 @@ def add_season(report: Report, analysis: Analysis) -> None:
         return
     names, left_out = largest(sizes)
     figure, rows = panels(names, 2.3 if len(names) == 1 else 1.6)
+    shades = LinearSegmentedColormap.from_list("share", ["white", style.COLORS[5], style.COLORS[0]])
     edges, tables = bin_edges(notes["center_hz"], 0.1) + 0.05, []
     for site, axes in rows:
         own, start = notes[notes["site"] == site], history.season_starts[site]
@@ -148,7 +151,7 @@ def add_season(report: Report, analysis: Analysis) -> None:
             extent=(0, 12, edges[0], edges[-1]),
             origin="lower",
             aspect="auto",
-            cmap="Blues",
+            cmap=shades,
             interpolation="none",
         )
         figure.colorbar(mesh, ax=axes, label="Share of the month (%)", pad=0.02)
