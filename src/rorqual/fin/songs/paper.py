@@ -15,7 +15,7 @@ def link(train: Train) -> Links:
 
     A rule is not applied to a pulse, or sequence, that lacks the measurement.
     """
-    sequence = np.cumsum(train.opens_sequence()) - 1
+    sequence = np.cumsum(~(train.gaps_s() < MAX_INTERVAL_S)) - 1
     dropped = np.zeros(len(sequence), np.int8)
     dropped[(train.center_hz < CENTER_HZ[0]) | (train.center_hz > CENTER_HZ[1])] = Drop.FREQUENCY
     dropped[train.bandwidth_hz > MAX_BANDWIDTH_HZ] = Drop.BANDWIDTH

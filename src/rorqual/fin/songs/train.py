@@ -32,10 +32,12 @@ class Train(NamedTuple):
     bandwidth_hz: np.ndarray
     snr_db: np.ndarray
     level_db: np.ndarray
+    own_center_hz: np.ndarray
+    score: np.ndarray
 
-    def opens_sequence(self) -> np.ndarray:
-        """Whether each pulse is the first of its stretch, or follows a silence that no song spans."""
-        return (np.diff(self.stretch, prepend=-1) != 0) | (np.diff(self.time_s, prepend=0) >= MAX_INTERVAL_S)
+    def gaps_s(self) -> np.ndarray:
+        """The time since the pulse before; NaN for the first of a stretch."""
+        return np.where(np.diff(self.stretch, prepend=-1) == 0, np.diff(self.time_s, prepend=np.nan), np.nan)
 
 
 class Links(NamedTuple):

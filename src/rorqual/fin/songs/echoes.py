@@ -1,0 +1,93 @@
+"""Echoes: arrivals that keep the same delay from note after note.
+
+In deep water the first arrival is often not the loudest, so an echo may also come before the pulse that a song follows.
+"""
+
+import numpy as np
+
+from rorqual.fin.songs.chains import NONE, Chains, follow
+from rorqual.fin.songs.likelihood import ECHO_S, LEVEL, TIME, around, kernel
+
+SAME_DELAY_S = 0.27
+SAME_LOSS_DB = 5.5
+CONTEXT_S = 120.0
+FIRST_ARRIVAL_DB = 1.5  # how much louder a later arrival must be for the first to count as its echo
+EARLIEST_S, LATEST_S = -7.0, 10.0
+NOTES = 7  # on each side
+TAIL_S = 1.8
+
+
+@kernel
+def echo_chance(pulses: np.ndarray) -> np.ndarray:
+    """Before any song is known: the chance that each pulse is an echo, from how often its delay recurs nearby."""
+    count = 0
+    for pulse in range(len(pulses)):
+        count += around(pulses, pulse, ECHO_S)[1] - pulse - 1
+    early, late = np.empty(count, np.int64), np.empty(count, np.int64)
+    time, level, delay, loss = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
+    pair = 0
+    for pulse in range(len(pulses)):
+        for other in range(pulse + 1, around(pulses, pulse, ECHO_S)[1]):
+            early[pair], late[pair] = pulse, other
+            time[pair], level[pair] = pulses[pulse, TIME], pulses[pulse, LEVEL]
+            delay[pair], loss[pair] = pulses[other, TIME] - time[pair], level[pair] - pulses[other, LEVEL]
+            pair += 1
+
+    chance = np.zeros(len(pulses))
+    first = 0
+    for pair in range(count):
+        while time[first] < time[pair] - CONTEXT_S:
+            first += 1
+        repeats, near_misses, total_loss = 0, 0, loss[pair]
+        for other in range(first, count):
+            if time[other] > time[pair] + CONTEXT_S:
+                break
+            off = abs(delay[other] - delay[pair])
+            if off > 4 * SAME_DELAY_S or abs(time[other] - time[pair]) <= ECHO_S:
+                continue
+            if abs(loss[other] - loss[pair]) > SAME_LOSS_DB or abs(level[other] - level[pair]) > 8:
+                continue
+            if off <= SAME_DELAY_S:
+                repeats, total_loss = repeats + 1, total_loss + loss[other]
+            else:
+                near_misses += 1
+        if repeats:
+            echo = early[pair] if total_loss / (repeats + 1) < -FIRST_ARRIVAL_DB else late[pair]
+            # Delays that nearly match show how many would match by accident.
+            chance[echo] = max(chance[echo], 1 - (0.6 + near_misses / 2) / repeats)
+    return chance
+
+
+@kernel
+def mark_echoes(pulses: np.ndarray, sung: np.ndarray, chains: Chains, echo: np.ndarray) -> None:
+    """Mark as `echo` each pulse outside the songs whose delay from a note recurs along that note's song."""
+    past, future = np.empty(NOTES + 1, np.int64), np.empty(NOTES + 1, np.int64)
+    for note in range(len(pulses)):
+        if not sung[note]:
+            continue
+        first, last = around(pulses, note, LATEST_S)
+        for pulse in range(first, last):
+            delay, loss = pulses[pulse, TIME] - pulses[note, TIME], pulses[note, LEVEL] - pulses[pulse, LEVEL]
+            if sung[pulse] or echo[pulse] or delay < EARLIEST_S or loss < -5:
+                continue
+            repeats = notes = 0
+            for links, others in ((chains.before, past), (chains.after, future)):
+                for at in range(1, follow(links, note, others)):
+                    repeats += _arrives(pulses, sung, others[at], delay, loss)
+                    notes += 1
+            is_tail = abs(delay) < TAIL_S and not loss < 2
+            echo[pulse] = is_tail or repeats >= max(0.27 * notes, min(3, notes - 1))
+
+
+@kernel
+def _arrives(pulses: np.ndarray, sung: np.ndarray, note: int, delay: float, loss: float) -> bool:
+    """Whether a note has an arrival with this delay and loss."""
+    step = 1 if delay >= 0 else -1
+    for pulse in range(note + step, len(pulses) if step > 0 else NONE, step):
+        beyond = step * (pulses[pulse, TIME] - pulses[note, TIME] - delay)
+        if beyond > SAME_DELAY_S:
+            break
+        as_loud = not abs(pulses[note, LEVEL] - pulses[pulse, LEVEL] - loss) > SAME_LOSS_DB
+        if beyond >= -SAME_DELAY_S and as_loud and not sung[pulse]:
+            return True
+    return False
