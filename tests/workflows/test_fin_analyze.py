@@ -108,6 +108,12 @@ def test_the_papers_filters_are_counted_and_named_songs_skip_them(tmp_path):
     assert rorqual.fin_analyze(named.path, named.path).summary == named.summary
 
 
+def test_a_filter_that_cannot_be_applied_is_named(tmp_path):
+    table = save(tmp_path / "t.csv", train().drop(columns="snr_db").rename(columns={"bandwidth_hz": "Bandwidth"}))
+    (caution,) = rorqual.fin_analyze(table, tmp_path / "a", profile="mediterranean").summary["cautions"]
+    assert "filters on snr_db were not applied" in caution
+
+
 def test_a_shuffled_table_in_another_dialect_gives_the_same_result(tmp_path):
     pulses = pd.concat([train(0, song="a"), train(7, interval_s=18.5, song="b"), train(4 * 86400, song="c")])
     clean = rorqual.fin_analyze(save(tmp_path / "clean.csv", pulses), tmp_path / "a").summary
@@ -190,7 +196,7 @@ def test_bad_input_is_refused_with_its_cause_and_leaves_nothing(tmp_path, cli, t
 
 
 def test_the_mediterranean_table_gives_the_papers_results(data, tmp_path):
-    columns = {"time": "date", "center_hz": "center_Freq", "song": "songid", "peak_hz": "peak_Freq"}
+    columns = {"time": "date", "center_hz": "center_Freq", "song": "songid"}
     table = data / "fin/tables/mediterranean-best2022.csv"
     found = rorqual.fin_analyze(table, tmp_path / "a", profile="mediterranean", column=columns).summary
     assert (found["pulses"], found["songs"]) == (3688, 744)

@@ -25,6 +25,12 @@ COLUMNS = ("time", "channel", *LABELS, *NUMBERS)
 LONGEST_INTERVAL_S = 600
 """Pulses of a named song that lie further apart have no interval: the whale rested, or the name was used twice."""
 
+_SPELLINGS = {
+    "center_hz": ("centre_hz", "center freq", "center frequency", "centre frequency"),
+    "peak_hz": ("peak freq", "peak frequency"),
+    "bandwidth_hz": ("bandwidth",),
+    "snr_db": ("snr",),
+}
 _EXACT = ("offset_s", "stretch", "stretch_s", "line", "center_hz", "ipi_s")
 _RANGES = {"center_hz": (1, 200), "peak_hz": (1, 200), "bandwidth_hz": (0, 200)}
 
@@ -66,7 +72,10 @@ def read_pulses(
 
 def _convert(cells: pd.DataFrame, extra: str, *, ours: bool) -> pd.DataFrame:
     """Text becomes numbers and categories at once, since millions of rows of it would not fit in memory."""
-    known = {name: find_column(cells, name) for name in (*COLUMNS, *Train._fields[2:], "stretch", "stretch_s", extra)}
+    known = {
+        name: find_column(cells, name, *_SPELLINGS.get(name, ()))
+        for name in (*COLUMNS, *Train._fields[2:], "stretch", "stretch_s", extra)
+    }
     found = {name: column for name, column in known.items() if column}
     if ours:
         found = {name: name for name in cells.columns if name not in found.values()} | found

@@ -27,6 +27,7 @@ from rorqual.tables import TableSettings, find_column
 from rorqual.workflows.fin_sources import NOISE_FILE, Source, join_sources, load_study
 
 _DETECTION_FILES = ("pulses.csv", "effort.csv", "recordings.csv", NOISE_FILE, "raven/*.pulses.*")
+_FILTERED_ON = ("center_hz", "bandwidth_hz", "snr_db")
 
 
 class AnalysisSettings(StatisticsSettings):
@@ -132,6 +133,7 @@ def _analyze(study: OpenStudy, source: Source, settings: AnalysisSettings) -> No
     hours = presence.hourly_presence(pulses, effort, noise)
     counts = _count_pulses(pulses, group_by)
     named = int(pulses["song_name"].count()) if "song_name" in pulses else 0
+    unmeasured = [name for name in _FILTERED_ON if name not in pulses or not pulses[name].count()]
     study.write_table("dropped_pulses.csv", pulses[pulses["song"].isna()].drop(columns=["song", "bout", "ipi_s"]))
     del pulses["dropped"]
     pulses = _take_rows(pulses, sung_order(pulses))
@@ -139,7 +141,9 @@ def _analyze(study: OpenStudy, source: Source, settings: AnalysisSettings) -> No
     literature = read_literature(settings.literature) if settings.literature else None
     groups = {*counts["group"], *(names(effort[group_by]).unique() if group_by in effort else ())}
     analysis = analyze_songs(pulses, settings, literature, groups)
-    results = Results(settings, analysis, counts, named, effort, noise, hours, presence.daily_presence(hours))
+    results = Results(
+        settings, analysis, counts, named, unmeasured, effort, noise, hours, presence.daily_presence(hours)
+    )
     pulses["type"], pulses["ipi_s"] = analysis.notes["type"], pulses["ipi_s"].round(6)
     last = ["song", "bout", "type", "ipi_s"]
     study.write_table("song_pulses.csv", pulses[[*pulses.columns.drop(last), *last]])

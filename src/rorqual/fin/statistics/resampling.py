@@ -59,7 +59,7 @@ def unit_histograms(units: np.ndarray, bins: np.ndarray, size: int) -> np.ndarra
 
 
 def thinned(values: np.ndarray) -> np.ndarray:
-    """Evenly spaced values, as many as any estimate here can use. The stride is odd, so as not to beat with doublets."""
+    """Evenly spaced values, as many as an estimate can use. The stride is odd, so as not to beat with doublets."""
     return values[:: 1 + len(values) // _MAX_VALUES * 2]
 
 

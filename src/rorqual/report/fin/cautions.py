@@ -22,6 +22,9 @@ def cautions(results: Results, detections: list[dict[str, Any]]) -> list[str]:
         lines.append(
             "The studies were detected with different models, thresholds or profiles, which can shift results."
         )
+    filtered = results.settings.profile == "mediterranean" and results.counts["pulses"].sum() > results.named_pulses
+    if filtered and results.unmeasured:
+        lines.append(f"The paper's filters on {listed(results.unmeasured)} were not applied: the pulses have none.")
     if tangled := results.dropped().get("tangled"):
         lines.append(
             f"Overlapping singers could not be untangled for {count(tangled, 'pulse')}. These give no intervals."
@@ -44,9 +47,10 @@ def _duty_cycle(results: Results) -> list[str]:
     where = "" if list(sites.index) == [UNNAMED] else f" at {listed(sites.index)}"
     worst = sites.loc[sites["long_seen"].idxmin()]
     return [
-        f"Short recordings or a duty cycle hide long intervals{where}. In stretches of about {worst['stretch_s']:.0f} s, "
-        f"an interval of {presence.LONG_S} s is seen whole only {worst['long_seen']:.0%} as often as one of "
-        f"{presence.SHORT_S} s. Medians lean short, songs and runs are cut, and one song may count as several."
+        f"Short recordings or a duty cycle hide long intervals{where}. In stretches of about "
+        f"{worst['stretch_s']:.0f} s, an interval of {presence.LONG_S} s is seen whole only {worst['long_seen']:.0%} "
+        f"as often as one of {presence.SHORT_S} s. Medians lean short, songs and runs are cut, and one song may count "
+        "as several."
     ]
 
 
@@ -61,7 +65,8 @@ def _moves(findings: Findings, place: str) -> list[str]:
         f"{site} ({first}{'' if first == last else f' to {last}'})" for site, first, last in spans.itertuples()
     )
     return [
-        f"The sites change over the years{place}: {sites}. Slopes are fitted within sites, but medians and histograms mix them."
+        f"The sites change over the years{place}: {sites}. "
+        "Slopes are fitted within sites, but medians and histograms mix them."
     ]
 
 

@@ -1,25 +1,26 @@
 """The paper's figure 1: a song as a spectrogram, with its notes and intervals."""
 
 import logging
+from dataclasses import replace
 from pathlib import PureWindowsPath
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
 from rorqual.dsp.audio import Audio, load
-from rorqual.dsp.spectrogram import spectrogram
 from rorqual.errors import RorqualError
 from rorqual.fin import RATE
-from rorqual.fin.statistics.note_types import TYPES
 from rorqual.recordings import clip
-from rorqual.report import style
-from rorqual.report.page import Report
+from rorqual.report import media, style
+from rorqual.report.page import _TEMPLATES, Report, data_uri
 
 log = logging.getLogger(__name__)
 
 _NOTES = 12
 _PAD_S = 6
-_BAND_HZ = (10, 35)
+_WIDTH, _HEIGHT = 470, 130
+_VIEW = replace(media.FIN, low_hz=10, high_hz=35)
 
 
 def choose_example(pulses: pd.DataFrame, effort: pd.DataFrame) -> pd.DataFrame:
@@ -35,7 +36,7 @@ def choose_example(pulses: pd.DataFrame, effort: pd.DataFrame) -> pd.DataFrame:
     best = np.argmax((1 + typical) * np.minimum(sizes, _NOTES) * (1 + has_b / 4))
     notes = pulses.iloc[firsts[best] : firsts[best] + min(sizes[best], _NOTES)].copy()
     if (effort["recording"] == notes["recording"].iloc[0]).any():
-        return notes.assign(at_s=notes["offset_s"], audible=True)
+        return notes.assign(at_s=notes["offset_s"], audible=True) if notes["center_hz"].count() else notes.iloc[:0]
     since = (notes["time"] - notes["time"].min()).dt.total_seconds().fillna(notes["offset_s"])
     if not since.is_unique or since.isna().any():
         since = notes["ipi_s"].cumsum().shift(fill_value=0)
@@ -44,60 +45,63 @@ def choose_example(pulses: pd.DataFrame, effort: pd.DataFrame) -> pd.DataFrame:
 
 def _sound(notes: pd.DataFrame, begin_s: float, end_s: float) -> Audio | None:
     first = notes.iloc[0]
+    if not first["audible"]:
+        return None
     try:
-        return load(clip(first["recording"], begin_s, end_s, int(first["channel"])), RATE) if first["audible"] else None
+        audio = load(clip(first["recording"], begin_s, end_s, int(first["channel"])), RATE)
     except (RorqualError, OSError) as error:
         log.info("The example song is drawn without its audio: %s", error)
         return None
+    return audio if audio.duration_s > end_s - begin_s - _PAD_S - 1 else None
 
 
-@style.house_style()
+class _Drawing(dict[str, Any]):
+    """The values of the SVG template, which the report saves as it would a Matplotlib figure."""
+
+    def savefig(self, file: IO[bytes], **_: Any) -> None:
+        file.write(_TEMPLATES.get_template("fin_song.svg").render(self).encode())
+
+
+def _ticks(low: float, high: float, most: int) -> np.ndarray:
+    steps = np.outer(10.0 ** np.arange(5), [1, 2, 5]).ravel()
+    step = steps[np.argmax((high - low) / steps <= most)]
+    return np.arange(np.ceil(low / step), high // step + 1) * step
+
+
 def add_example(report: Report, notes: pd.DataFrame, boundary_hz: float | None) -> None:
-    begin_s, end_s = max(0, notes["at_s"].min() - _PAD_S), notes["at_s"].max() + _PAD_S
-    figure, axes = style.figure(height=2.5)
-    audio = _sound(notes, begin_s, end_s)
-    if audio is not None and audio.duration_s > 2:
-        spectra = spectrogram(audio.samples, RATE, window=RATE, hop=RATE // 10, fft_size=4 * RATE)
-        band = (spectra.frequencies_hz >= _BAND_HZ[0]) & (spectra.frequencies_hz <= _BAND_HZ[1])
-        level = 10 * np.log10(spectra.values[:, band].T + 1e-20)
-        extent = (*(begin_s + spectra.times_s[[0, -1]]), *_BAND_HZ)
-        floor = np.median(level[: level.shape[0] // 2])
-        axes.imshow(
-            level,
-            extent=extent,
-            origin="lower",
-            aspect="auto",
-            cmap="Greys",
-            vmin=floor,
-            vmax=max(level.max(), floor + 1),
-        )
-        end_s = begin_s + audio.duration_s
-    low, high = _BAND_HZ if audio else (notes["center_hz"].min() - 1.5, notes["center_hz"].max() + 2)
-    for name, color, marker in zip(TYPES, style.COLORS, "os", strict=False):
-        if len(own := notes[notes["type"] == name]):
-            axes.plot(own["at_s"], own["center_hz"], marker, color=color, markeredgecolor="white", label=f"Note {name}")
-    if boundary_hz:
-        axes.axhline(boundary_hz, color=style.GREY, linestyle="--", linewidth=0.8, label="Boundary")
-    height = high - 0.14 * (high - low)
-    for note in notes.iloc[:-1].dropna(subset="ipi_s").itertuples():
-        axes.plot([note.at_s, note.at_s + note.ipi_s], [height] * 2, "|-", color="black", linewidth=0.6)
-        axes.text(
-            note.at_s + note.ipi_s / 2, height + 0.03 * (high - low), f"{note.ipi_s:.1f} s", ha="center", fontsize=7
-        )
-    axes.set(
-        xlim=(begin_s if audio else -_PAD_S + notes["at_s"].min(), end_s), ylim=(low, high), ylabel="Frequency (Hz)"
-    )
-    axes.set_xlabel("Time in the recording (s)" if notes["audible"].iloc[0] else "Time (s)")
-    if notes["type"].notna().any():
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
-
     first = notes.iloc[0]
+    begin_s, end_s = notes["at_s"].min() - _PAD_S, notes["at_s"].max() + _PAD_S
+    band = notes["center_hz"].min() - 1.5, notes["center_hz"].max() + 2
+    if audio := _sound(notes, max(0, begin_s), end_s):
+        view = _VIEW.of(audio)
+        begin_s, end_s, band = max(0, begin_s), max(0, begin_s) + audio.duration_s, (view.low_hz, view.high_hz)
+
+    def across(time_s: Any) -> np.ndarray:
+        return np.interp(time_s, (begin_s, end_s), (0, _WIDTH)).round(1)
+
+    def down(hz: Any) -> np.ndarray:
+        return np.interp(hz, band, (_HEIGHT, 0)).round(1)
+
+    spanned, measured = notes.iloc[:-1].dropna(subset="ipi_s"), notes.dropna(subset="center_hz")
+    divided = boundary_hz is not None and band[0] < boundary_hz < band[1]
     origin = f" in {PureWindowsPath(first['recording']).name}" if first["recording"] else ""
     origin += f", {first['time']:%Y-%m-%d %H:%M} UTC" if pd.notna(first["time"]) else ""
-    caption = (
-        f"Song {first['song']}{origin}, chosen for its clarity, with each note's centre frequency and the intervals."
-    )
+    caption = f"Song {first['song']}{origin}, chosen for its clarity, with its centre frequencies and intervals."
+    caption += " The dashed line divides the note types." if divided else ""
     caption += "" if audio else " Its audio is not at hand, so there is no spectrogram."
+    drawing: Any = _Drawing(
+        width=_WIDTH,
+        height=_HEIGHT,
+        colors=style.COLORS,
+        picture=audio and data_uri(media.picture(audio, _VIEW), media.PICTURE_TYPE),
+        x_label="Time in the recording (s)" if first["audible"] else "Time (s)",
+        x_ticks=[(across(tick), f"{tick + 0:g}") for tick in _ticks(begin_s, end_s, 10)],
+        y_ticks=[(down(tick), f"{tick:g}") for tick in _ticks(*band, 6)],
+        boundary=divided and down(boundary_hz),
+        notes=[(note.type, across(note.at_s), down(note.center_hz)) for note in measured.itertuples()],
+        types=sorted(measured["type"].dropna().unique()),
+        intervals=[(*across([row.at_s, row.at_s + row.ipi_s]), f"{row.ipi_s:.1f} s") for row in spanned.itertuples()],
+    )
     report.figure(
-        "example_song", figure, caption, notes[["recording", "offset_s", "time", "center_hz", "type", "ipi_s"]]
+        "example_song", drawing, caption, notes[["recording", "offset_s", "time", "center_hz", "type", "ipi_s"]]
     )

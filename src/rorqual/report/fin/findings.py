@@ -75,13 +75,12 @@ def _types(results: Results) -> list[str]:
         return [f"{line}, as the table names them."]
     if analysis.boundaries["used"].any():
         return [f"{line}. Each period has its own boundary between them."]
-    own = (
-        "Each group has its own boundary." if len(analysis.groups) > 1 and results.settings.profile == "global" else ""
-    )
-    boundary = findings.types.boundary_hz if findings.types else None
-    return [
-        " ".join(filter(None, [f"{line}.", boundary and f"Over all the data they divide at {boundary:.2f} Hz.", own]))
-    ]
+    line += "."
+    if findings.types and findings.types.boundary_hz:
+        line += f" They divide at {findings.types.boundary_hz:.2f} Hz."
+    if len(analysis.groups) > 1 and results.settings.profile == "global":
+        line += " Each group is typed by its own boundary."
+    return [line]
 
 
 def _intervals(findings: Findings) -> list[str]:
@@ -95,13 +94,9 @@ def _intervals(findings: Findings) -> list[str]:
 
 def _structure(findings: Findings) -> list[str]:
     patterns = findings.songs["pattern"].value_counts().drop("too short", errors="ignore")
-    lines = (
-        [
-            f"Song patterns{', by interval alone' * findings.frequencies.empty}: {listed(f'{number:,} {name}' for name, number in patterns.items())}."
-        ]
-        if len(patterns)
-        else []
-    )
+    counted = listed(f"{number:,} {name}" for name, number in patterns.items())
+    basis = ", by interval alone" if findings.frequencies.empty else ""
+    lines = [f"Song patterns{basis}: {counted}."] if counted else []
     clear = findings.components[findings.components["low"] * findings.components["high"] > 0]
     for word, rows in (("shorter", clear[clear["r"] < 0]), ("longer", clear[clear["r"] > 0])):
         if len(rows):
@@ -129,10 +124,9 @@ def over_time(history: History) -> list[str]:
 
 def _change(row: Any) -> str:
     unit = MEASURES[row.measure].unit
-    line = sentence(
-        f"{subject(row.measure, row.series)}{at_site(row.site)} {'fell' if row.after < row.before else 'rose'} abruptly "
-        f"from {row.before:.1f} to {row.after:.1f} {unit} between {month_name(row.last_before)} and {month_name(row.first_after)}"
-    )
+    moved = f"{'fell' if row.after < row.before else 'rose'} abruptly from {row.before:.1f} to {row.after:.1f} {unit}"
+    when = f"between {month_name(row.last_before)} and {month_name(row.first_after)}"
+    line = sentence(f"{subject(row.measure, row.series)}{at_site(row.site)} {moved} {when}")
     if not row.coincides_with:
         return line
     line += f" This coincides with {row.coincides_with}"
@@ -173,6 +167,7 @@ def _slope(row: Any, history: History) -> str:
     moved = f"{'rose' if row.slope > 0 else 'fell'} by {abs(row.slope):.3f} {MEASURES[row.measure].unit} a {row.per}"
     season = f"from {row.months}" if row.months else "through the season"
     when = f"from {row.first[:4]} to {row.last[:4]}" if row.per == "year" else season
+    when += " of one season" if row.per == "month" and (pd.Period(row.last) - pd.Period(row.first)).n < 12 else ""
     when += ", within sites" if row.site == ALL else ""
     changes = history.changes[(history.changes["series"] == row.series) & (history.changes["site"] != ALL)]
     if row.per == "year" and len(changes) and row.site in (ALL, *changes["site"]):

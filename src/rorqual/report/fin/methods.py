@@ -47,8 +47,9 @@ def _songs(results: Results) -> list[str]:
             lines.append(
                 f"Pulses under {MAX_INTERVAL_S:g} s apart formed songs. As in Best et al. (2022), pulses wider than "
                 f"{paper.MAX_BANDWIDTH_HZ} Hz or centred outside {paper.CENTER_HZ[0]} to {paper.CENTER_HZ[1]} Hz were "
-                f"dropped, and so were songs with fewer than {MIN_PULSES} pulses, a mean SNR under {paper.MIN_MEAN_SNR_DB} dB "
-                f"or an interval outside {paper.MIN_INTERVAL_S} to {MAX_INTERVAL_S:g} s."
+                f"dropped, and so were songs with fewer than {MIN_PULSES} pulses, a mean SNR under "
+                f"{paper.MIN_MEAN_SNR_DB} dB or an interval outside {paper.MIN_INTERVAL_S} to {MAX_INTERVAL_S:g} s."
+                + (f" Rules on {listed(results.unmeasured)} could not be applied." if results.unmeasured else "")
             )
         else:
             lines.append(
@@ -79,20 +80,22 @@ def _statistics(results: Results) -> list[str]:
     ]
     if results.analysis.overall.intervals["low"].notna().any():
         lines.append(
-            f"The 95% intervals of medians, modes and correlations came from {resampling.REPLICATES} resamples of whole "
-            f"bouts (seed {settings.seed}), bundled by day, month or year where there were enough."
+            f"The 95% intervals of medians, modes and correlations came from {resampling.REPLICATES} resamples of "
+            f"whole bouts (seed {settings.seed}), bundled by day, month or year where there were enough."
         )
     if history.months.empty:
         return lines
     starts = listed(f"{MONTHS[month - 1]}{at_site(site)}" for site, month in history.season_starts.items())
     return [
         *lines,
-        f"Modes were the peaks of Gaussian kernel densities ({INTERVAL.kernel} s, {FREQUENCY.kernel} Hz), for months with "
-        f"at least {MIN_MONTH_COUNT} values and quarters with {settings.min_intervals}. Seasons began in {starts}.",
+        f"Modes were the peaks of Gaussian kernel densities ({INTERVAL.kernel} s, {FREQUENCY.kernel} Hz), for months "
+        f"with at least {MIN_MONTH_COUNT} values and quarters with {settings.min_intervals}.",
+        f"Seasons began in {starts}.",
         "Year and season were fitted together to the monthly modes by weighted least squares, with a level for each "
-        f"site and each span between abrupt changes (steps of {changes.MIN_SIZE_SD} residual standard deviations or more). "
-        f"A yearly slope needed {trends.MIN_SEASONS} seasons at one site. Intervals of slopes came from the scatter between "
-        "seasons (between months, for the seasonal slope of fewer than three), and were never narrower than "
+        f"site and each span between abrupt changes (steps of {changes.MIN_SIZE_SD} residual standard deviations, or "
+        "less at a change of recorder).",
+        f"A yearly slope needed {trends.MIN_SEASONS} seasons at one site. Intervals of slopes came from the scatter "
+        "between seasons (between months, for the seasonal slope of fewer than three), and were never narrower than "
         "resampling whole bouts gave.",
     ]
 
@@ -104,7 +107,8 @@ def _noise(results: Results) -> list[str]:
     (low, high), (below, above) = noise.BAND_HZ, noise.FLANKS_HZ
     absolute = f", or above {settings.mask_level_db:g} dB re 1 µPa" if settings.mask_level_db is not None else ""
     return [
-        f"Noise was the median level at {low} to {high} Hz over one-second frames, and the chorus index its excess over "
-        f"{below[0]} to {below[1]} and {above[0]} to {above[1]} Hz. An hour without song was masked if it was "
-        f"{settings.mask_db:g} dB or more above that recorder's {presence.QUIET_QUANTILE * 100:.0f}th percentile{absolute}."
+        f"Noise was the median level at {low} to {high} Hz over one-second frames, and the chorus index its excess "
+        f"over {below[0]} to {below[1]} and {above[0]} to {above[1]} Hz. An hour without song was masked if half of it "
+        f"was {settings.mask_db:g} dB or more above that recorder's {presence.QUIET_QUANTILE * 100:.0f}th "
+        f"percentile{absolute}."
     ]

@@ -183,8 +183,8 @@ def _add_slopes(report: Report, fits: pd.DataFrame, per: str, *, by_site: bool) 
             del headers[name]
     report.table(
         _with_intervals(fits, headers, 3),
-        f"{'Yearly' if per == 'year' else 'Seasonal'} slopes. The paper's method is for comparison: it takes its points "
-        "as independent, and runs one line through any abrupt change. No p is corrected for the number of fits. "
+        f"{'Yearly' if per == 'year' else 'Seasonal'} slopes. The paper's method is for comparison: it takes its "
+        "points as independent, and runs one line through any abrupt change. No p is corrected for the number of fits. "
         "trends.csv has them all, and says why others are missing.",
         limit=24,
     )

@@ -80,7 +80,7 @@ def _label_years(axes: Any) -> None:
         axes.locator_params(axis="x", integer=True)
         axes.xaxis.set_major_formatter("{x:.0f}")
         return
-    months = np.arange(np.ceil(first * 12), last * 12, 1 + (last - first) * 12 // 8, int)
+    months = np.arange(np.ceil(first * 12), last * 12, 1 + (last - first) * 12 // 8).astype(int)
     axes.set_xticks(months / 12, [f"{MONTHS[month % 12][:3]} {month // 12}" for month in months])
 
 
