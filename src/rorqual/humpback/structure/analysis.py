@@ -11,14 +11,15 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, field_validator
 
-from rorqual.humpback.structure.boundaries import find_phrases
+from rorqual.humpback.structure.boundaries import find_phrases, habit_cues
 from rorqual.humpback.structure.catalogue import Catalogue, Example, PhraseType, Unit
 from rorqual.humpback.structure.phrase_types import EXAMPLES, Typing, choose_examples, type_phrases
-from rorqual.humpback.structure.stream import Phrases, Stream, runs
+from rorqual.humpback.structure.stream import Phrases, Stream, evenly, runs
 from rorqual.humpback.structure.themes import UNCLEAR, number_themes
 from rorqual.settings import Settings, as_paths
 
 _BOUT_BREAK_S = 30
+_PASSES = 1
 _GUIDES = 200  # known phrases that guide the cuts, at most
 _PLACE = ["recording", "channel", "site", "begin_s", "end_s", "time", "low_hz", "high_hz"]
 
@@ -63,15 +64,24 @@ def labelled_phrases(units: pd.DataFrame, stream: Stream) -> tuple[Phrases, np.n
     return Phrases.of(stream, firsts, firsts + sizes[firsts]), sizes
 
 
-def cut_bouts(
-    units: pd.DataFrame, stream: Stream, cues: np.ndarray, known: Phrases
-) -> Iterator[tuple[slice, np.ndarray]]:
-    """Each bout's rows, and the edges of its phrases within them."""
+def cut_bouts(units: pd.DataFrame, stream: Stream, cues: np.ndarray, known: Phrases) -> np.ndarray:
+    """The edges of the phrases of all bouts, from 0 to the number of units.
+
+    They are cut more than once. Units like those that opened phrases become likelier to, so that a phrase starts
+    on the same unit in every cycle and recording.
+    """
     boxed, sizes = labelled_phrases(units, stream)
-    guides = boxed + known
-    guides = guides[np.linspace(0, len(guides) - 1, min(len(guides), _GUIDES)).astype(int)]
-    for rows in runs(units["bout"].to_numpy()):
-        yield rows, find_phrases(stream[rows], cues[rows], guides, sizes[rows])
+    guides = (boxed + known)[evenly(len(boxed) + len(known), _GUIDES)]
+    bouts = runs(units["bout"].to_numpy())
+
+    def cut(cues: np.ndarray) -> np.ndarray:
+        firsts = [rows.start + find_phrases(stream[rows], cues[rows], guides, sizes[rows])[:-1] for rows in bouts]
+        return np.concatenate([*firsts, [len(stream)]])
+
+    edges = cut(cues)
+    for _ in range(_PASSES):
+        edges = cut(cues + habit_cues(stream, edges))
+    return edges
 
 
 def build_structure(units: pd.DataFrame, phrases: Phrases, saved: Catalogue, known: Stream, limit: float) -> Structure:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import ndimage
 
 from rorqual.humpback.structure.alignment import FAR, nearest_distances, repeat_distances
-from rorqual.humpback.structure.stream import Phrases, Stream
+from rorqual.humpback.structure.stream import Phrases, Stream, evenly
 
 MOST_UNITS = 48
 LONGEST_S = 36
@@ -21,6 +21,7 @@ _BLOCK, _RECUT = 600, 3  # a long bout is cut this many units at a time, and the
 _UNRELATED = 0.6  # phrases this far apart have nothing in common, and farther costs no more
 _CHAIN = 0.7  # weight of the distance to the next phrase, beside that to the nearer neighbour
 _SAME_OPENING = 0.5
+_HABIT, _HABIT_DOUBT, _HABIT_SAMPLE = 3.0, 10, 2000
 _KNOWN = 1.0
 _GIVEN = 1000.0
 
@@ -49,6 +50,18 @@ def timing_cues(units: Stream, peak_hz: np.ndarray | None = None) -> np.ndarray:
     pause_s = np.r_[3, (units.interval_s - units.duration_s)[:-1]].clip(min=0.3)
     cues = 0.4 * np.log(pause_s) + 0.2 * np.log(units.duration_s + 0.2) + 0.15 * np.log(units.interval_s)
     return _locally(cues if peak_hz is None else cues - 0.3 * np.log2(peak_hz))
+
+
+def habit_cues(units: Stream, edges: np.ndarray) -> np.ndarray:
+    """How often, with these `edges`, a phrase opens between units like each one and the one before it."""
+    sample = evenly(len(units), _HABIT_SAMPLE)
+    opens, shares = np.isin(sample, edges), np.zeros(len(units))
+    for first in range(0, len(units), _BLOCK):
+        rows = np.arange(first, min(first + _BLOCK, len(units)))
+        alike = (1 - units[rows].unlike(units[sample])) * (1 - units[rows - 1].unlike(units[sample - 1]))
+        alike *= alike**2
+        shares[rows] = (alike @ opens + _HABIT_DOUBT * opens.mean()) / (alike.sum(axis=1) + _HABIT_DOUBT)
+    return _HABIT * _locally(shares)
 
 
 def find_phrases(units: Stream, cues: np.ndarray, known: Phrases, given: np.ndarray) -> np.ndarray:

@@ -3,16 +3,13 @@
 import numpy as np
 import scipy.sparse
 
-_ORDERED, _MUTUAL, _DOUBT = 0.5, 1.0, 4
+_DOUBT = 4  # steps between two groups that it takes to half believe their order
 
 
 def merge_groups(
     distances: np.ndarray, group: np.ndarray, limit: float, given: np.ndarray, follows: np.ndarray
 ) -> np.ndarray:
-    """Merge the nearest groups until none are within `limit`, and return each item's group, numbered from 0.
-
-    A whale sings its types in a fixed order, but goes back and forth between variants of one type. So two groups
-    count as farther apart if one always leads to the other, and as nearer if each leads to the other.
+    """Merge groups of items until none are within `limit`, and return each item's group, numbered from 0.
 
     Args:
         distances: Between all items.
@@ -23,15 +20,35 @@ def merge_groups(
     """
     group = _join_given(group, given)
     members = membership(group)
-    sums, sizes = members @ (members @ distances).T, np.bincount(group).astype(np.float32)
+    sums = members @ (members @ distances).T
     steps = np.zeros_like(sums)
     np.add.at(steps, (group[:-1][follows[1:]], group[1:][follows[1:]]), 1)
-    named, alive = np.bincount(group, given >= 0) > 0, np.ones(len(sizes), bool)
+    named = np.bincount(group, given >= 0) > 0
+    return merge_nearest(sums, np.bincount(group).astype(np.float32), steps, named, limit, limit / 2)[group]
+
+
+def merge_nearest(
+    sums: np.ndarray, sizes: np.ndarray, steps: np.ndarray, named: np.ndarray, limit: float, order_weight: float
+) -> np.ndarray:
+    """Merge the nearest groups again and again, and return what each became part of. The arrays are used up.
+
+    A whale sings its types in a fixed order, but goes back and forth between variants of one type. So two groups
+    count as farther apart if one always leads to the other, and as nearer if each leads to the other.
+
+    Args:
+        sums: Of the distances between the members of each two groups.
+        sizes: Their numbers of members.
+        steps: How often the group of the row led to that of the column.
+        named: Groups of which no two may merge.
+        limit: The greatest distance at which two groups merge.
+        order_weight: The most that order adds to a distance, or takes from it.
+    """
+    alive = np.ones(len(sizes), bool)
 
     def distances_from(k: int) -> np.ndarray:
         to, back = steps[k], steps[:, k]
-        order = (_ORDERED * np.abs(to - back) - _MUTUAL * np.minimum(to, back)) / (to + back + _DOUBT)
-        row = np.where(alive & ~(named & named[k]), sums[k] / (sizes * sizes[k]) * np.exp(order), np.inf)
+        order = (np.abs(to - back) - 2 * np.minimum(to, back)) / (to + back + _DOUBT)
+        row = np.where(alive & ~(named & named[k]), sums[k] / (sizes * sizes[k]) + order_weight * order, np.inf)
         row[k] = np.inf
         return row
 
@@ -51,7 +68,7 @@ def merge_groups(
         between[kept] = between[:, kept] = distances_from(kept)
         nearest = np.minimum(nearest, between[kept])
         nearest[stale] = between[stale].min(axis=1)
-    return np.unique(merged[group], return_inverse=True)[1]
+    return np.unique(merged, return_inverse=True)[1]
 
 
 def membership(group: np.ndarray) -> scipy.sparse.csr_array:

@@ -37,9 +37,10 @@ def segment_song(sounds: pd.DataFrame, features: np.ndarray, saved: Catalogue, l
     for rows in runs(bout):
         cues[rows] = timing_cues(stream[rows], peak_hz[rows])
     opens, sung = np.zeros((2, len(stream)), bool)
-    for rows, edges in cut_bouts(sounds, stream, cues, examples):
-        song = is_song(Phrases(stream[rows], edges), sounds.iloc[rows])
-        opens[rows.start + edges[:-1]], sung[rows] = True, np.repeat(song, np.diff(edges))
+    opens[cut_bouts(sounds, stream, cues, examples)[:-1]] = True
+    for rows in runs(bout):
+        edges = np.flatnonzero(np.r_[opens[rows], True])
+        sung[rows] = np.repeat(is_song(Phrases(stream[rows], edges), sounds.iloc[rows]), np.diff(edges))
 
     units, stream = sounds[sung].drop(columns="in_clip").reset_index(drop=True), stream[sung]
     types, centres = type_units(stream, by_sound(saved.unit_types))

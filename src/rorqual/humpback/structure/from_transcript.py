@@ -12,7 +12,7 @@ from rorqual.humpback.structure.boundaries import timing_cues
 from rorqual.humpback.structure.catalogue import Catalogue, as_stream
 from rorqual.humpback.structure.stream import Phrases, Stream, intervals, runs
 
-LIMIT = 0.34
+LIMIT = 0.38
 """The mean distance beyond which two groups of phrases are two types."""
 
 
@@ -25,8 +25,8 @@ def parse_song(transcript: pd.DataFrame, saved: Catalogue, lumping: float = 1.0)
         lumping: Scales `LIMIT`.
     """
     rows = transcript.sort_values(["stretch", "stretch_s"], kind="stable")
-    same = rows[["stretch", "unit", "box"]]
-    opens_run = ((same != same.shift()).any(axis=1) | rows["stretch_s"].notna()).to_numpy(bool)
+    keys = rows[["stretch", "unit", "box"]]
+    opens_run = ((keys != keys.shift()).any(axis=1) | rows["stretch_s"].notna()).to_numpy(bool)
     units = rows[opens_run].reset_index(drop=True)
     units["bout"] = bout = number_bouts(units)
 
@@ -38,9 +38,10 @@ def parse_song(transcript: pd.DataFrame, saved: Catalogue, lumping: float = 1.0)
             "Is the right column being read? Name it with --column unit=NAME."
         )
     labels, follows = numbers[: len(units)], np.diff(bout, prepend=0) == 0
-    by_name, by_context = vocabulary.name_likeness(names), vocabulary.context_likeness(labels, follows, len(names))
-    # To find where a pattern repeats, near enough is alike. To tell types apart, labels must differ more sharply.
-    loose, strict = vocabulary.blend(0.8 * by_name, 0.8 * by_context), vocabulary.blend(0.2 * by_name, 0.6 * by_context)
+    by_name = vocabulary.name_likeness(names)
+    by_context = vocabulary.context_likeness(labels, np.flatnonzero(np.r_[~follows, True]), len(names))
+    # To find where a pattern repeats, near enough is alike.
+    loose = vocabulary.blend(0.8 * by_name, 0.8 * by_context)
     begin_s, end_s, count = units["begin_s"].to_numpy(), units["end_s"].to_numpy(), np.bincount(opens_run.cumsum())[1:]
     stream = Stream(labels, vocabulary.as_distances(loose), end_s - begin_s, intervals(begin_s, end_s, bout), count)
     known = as_stream(known_units, numbers[len(units) :], stream.distances)
@@ -49,11 +50,13 @@ def parse_song(transcript: pd.DataFrame, saved: Catalogue, lumping: float = 1.0)
     for each in runs(bout):
         if stream[each].timed:
             cues[each] = timing_cues(stream[each])
-    firsts = [each.start + edges[:-1] for each, edges in cut_bouts(units, stream, cues, saved.examples(known)[0])]
-    stream, known = (replace(each, distances=vocabulary.as_distances(strict)) for each in (stream, known))
-    saved = saved.model_copy(update={"source": "transcript"})
-    found = build_structure(
-        units, Phrases(stream, np.concatenate([*firsts, [len(units)]])), saved, known, LIMIT * lumping
-    )
+    edges = cut_bouts(units, stream, cues, saved.examples(known)[0])
+
+    # To tell types apart, only labels that stand for one unit are alike.
+    by_context = vocabulary.context_likeness(labels, edges, len(names))
+    same = vocabulary.variants(by_name, by_context, vocabulary.substitutions(labels, edges, follows, loose), labels)
+    strict = vocabulary.as_distances(vocabulary.blend(0.3 * by_name, 0.3 * by_context, 0.9 * same))
+    phrases, known = Phrases(replace(stream, distances=strict), edges), replace(known, distances=strict)
+    found = build_structure(units, phrases, saved.model_copy(update={"source": "transcript"}), known, LIMIT * lumping)
     places = found.units[["phrase", "phrase_type", "theme", "cycle"]].iloc[opens_run.cumsum() - 1]
     return replace(found, units=transcript.join(places.set_axis(rows.index)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from rorqual.humpback.structure.alignment import phrase_distances
 from rorqual.humpback.structure.clustering import membership, merge_groups, steadiest
-from rorqual.humpback.structure.stream import Phrases, runs
+from rorqual.humpback.structure.stream import Phrases, evenly, runs
 
 EXAMPLES = 12
 """How many phrases stand for a type outside their own batch."""
@@ -68,7 +68,7 @@ def choose_examples(typing: Typing, number: int) -> np.ndarray:
     members = np.flatnonzero(typing.type == number)
     surest = members[np.lexsort((-typing.confidence[members], typing.transitional[members]))]
     others = np.sort(surest[3 : max(EXAMPLES, int(0.9 * len(surest)))])
-    return np.r_[surest[:3], others[np.linspace(0, len(others) - 1, min(len(others), EXAMPLES - 3)).astype(int)]]
+    return np.r_[surest[:3], others[evenly(len(others), EXAMPLES - 3)]]
 
 
 def _sessions(bout: np.ndarray) -> np.ndarray:

@@ -101,6 +101,11 @@ def intervals(begin_s: np.ndarray, end_s: np.ndarray, bout: np.ndarray) -> np.nd
     return (np.minimum(following, end_s + _LONGEST_PAUSE_S) - begin_s).clip(min=0.3)
 
 
+def evenly(count: int, most: int) -> np.ndarray:
+    """Up to `most` of the numbers below `count`, evenly spread."""
+    return np.linspace(0, count - 1, min(count, most)).astype(int)
+
+
 def runs(values: np.ndarray) -> list[slice]:
     """The rows of each run of equal values."""
     edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rorqual.humpback.structure.clustering import merge_groups
-from rorqual.humpback.structure.stream import Stream
+from rorqual.humpback.structure.stream import Stream, evenly
 
 _LIMIT = 0.4
 _SAMPLE = 1500
@@ -16,7 +16,7 @@ def type_units(units: Stream, known: Stream) -> tuple[np.ndarray, np.ndarray]:
     """Each unit's type, and the most central unit of each new type. `known` has one such unit for each old type."""
     units, known = without_rhythm(units), without_rhythm(known)
     strange = np.flatnonzero(_nearest(units, known)[1] > _LIMIT)
-    sample = strange[np.linspace(0, len(strange) - 1, min(len(strange), _SAMPLE)).astype(int)]
+    sample = strange[evenly(len(strange), _SAMPLE)]
     centres = []
     if count := len(sample):
         unlike = units[sample].unlike(units[sample])

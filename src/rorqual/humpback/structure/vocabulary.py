@@ -6,9 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse
 
+from rorqual.humpback.structure.clustering import merge_nearest
 from rorqual.humpback.structure.stream import Distances
 
 MOST_LABELS = 3000
+
+_VARIANT_LIMIT, _VARIANT_ORDER, _NAME_SHARE = 0.27, 0.6, 0.35
 
 
 def name_likeness(names: Sequence[str]) -> np.ndarray:
@@ -23,15 +26,35 @@ def name_likeness(names: Sequence[str]) -> np.ndarray:
     return _cosines(scipy.sparse.csr_array((weights, (rows, columns)), shape=(len(names), len(words))))
 
 
-def context_likeness(labels: np.ndarray, follows: np.ndarray, size: int) -> np.ndarray:
-    """From 0 to 1, by the labels that come before and after. `labels` are numbers below `size`."""
-    steps = scipy.sparse.csr_array((follows[1:].astype(float), (labels[:-1], labels[1:])), shape=(size, size)).sqrt()
-    return (_cosines(steps) + _cosines(steps.T)) / 2
+def context_likeness(labels: np.ndarray, edges: np.ndarray, size: int) -> np.ndarray:
+    """From 0 to 1, by what comes before and after: another label, or an edge. `labels` are numbers below `size`."""
+    marked = np.insert(labels, edges, size)
+    steps = scipy.sparse.csr_array((np.ones(len(marked) - 1), (marked[:-1], marked[1:])), shape=(size + 1, size + 1))
+    return (_cosines(steps.sqrt()) + _cosines(steps.T.sqrt()))[:size, :size] / 2
+
+
+def substitutions(labels: np.ndarray, edges: np.ndarray, follows: np.ndarray, likeness: np.ndarray) -> np.ndarray:
+    """How often the label of each row gives way to that of each column, at one place in two like phrases in a row."""
+    counts = np.zeros_like(likeness)
+    for before, first, last in zip(edges, edges[1:], edges[2:], strict=False):
+        length = min(first - before, last - first)
+        old, new = labels[before : before + length], labels[first : first + length]
+        if follows[first] and (alike := likeness[old, new]).mean() > 0.6:
+            counts[old[alike > 0.4], new[alike > 0.4]] += 1
+    return counts
+
+
+def variants(by_name: np.ndarray, by_context: np.ndarray, swaps: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Whether each two labels stand for one unit: they are named and used alike, or singers swap them both ways."""
+    heard = np.bincount(labels, minlength=len(swaps)).clip(min=1).astype(np.float32)
+    sums = (1 - _NAME_SHARE * by_name - (1 - _NAME_SHARE) * by_context) * heard * heard[:, None]
+    group = merge_nearest(sums, heard, swaps.copy(), np.zeros(len(heard), bool), _VARIANT_LIMIT, _VARIANT_ORDER)
+    return group[:, None] == group
 
 
 def blend(*likenesses: np.ndarray) -> np.ndarray:
     """One likeness from several, any of which can make two labels alike."""
-    likeness = 1 - np.prod(1 - np.array(likenesses), axis=0)
+    likeness = 1 - np.prod(1 - np.array(likenesses, np.float32), axis=0)
     np.fill_diagonal(likeness, 1)
     return likeness
 
