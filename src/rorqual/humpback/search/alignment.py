@@ -43,7 +43,7 @@ class Pattern:
 
 
 def _repeated_units(phrase: np.ndarray) -> np.ndarray:
-    """The spans, in order, of a unit and its pause wherever the next one repeats it. No two such pairs overlap."""
+    """The spans, in order, of a unit and its pause wherever the next one repeats it. They do not overlap."""
     products = phrase @ phrase.T
     before = np.concatenate([[0], np.cumsum(products.diagonal())])
     shortest, longest = (round(period_s / FRAME_S) for period_s in _UNIT_PERIODS_S)
@@ -58,7 +58,7 @@ def _repeated_units(phrase: np.ndarray) -> np.ndarray:
         pairs += [(period, -alike[at], at) for at in first[(alike > _REPEAT_LIKENESS) & (shared > 1.5 * between)]]
     taken, units = np.zeros(len(phrase), bool), []
     for period, _, at in sorted(pairs):
-        if not taken[at : at + 2 * period].any():
-            taken[at : at + 2 * period] = True
+        if not taken[at : at + period].any():
+            taken[at : at + period] = True
             units.append((at, at + period))
     return np.array(sorted(units), np.int64).reshape(-1, 2)

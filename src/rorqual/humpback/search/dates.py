@@ -4,6 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+_CLOCKS = "first_heard", "last_heard", "searched_from", "searched_to"
+
 
 def heard_by_site(matches: pd.DataFrame, effort: pd.DataFrame) -> pd.DataFrame:
     """One row of `when_heard` for each site that was searched."""
@@ -11,9 +13,8 @@ def heard_by_site(matches: pd.DataFrame, effort: pd.DataFrame) -> pd.DataFrame:
         {"site": site} | when_heard(matches[matches["site"] == site], searched)
         for site, searched in effort.groupby("site")
     ]
-    names = ["site", *when_heard(matches, effort)]
-    clocks = dict.fromkeys(["first_heard", "last_heard", "searched_from", "searched_to"], "datetime64[us, UTC]")
-    return pd.DataFrame(rows, columns=names).astype(clocks)
+    table = pd.DataFrame(rows, columns=["site", *when_heard(matches, effort)])
+    return table.assign(**{name: pd.to_datetime(table[name], utc=True) for name in _CLOCKS})
 
 
 def when_heard(matches: pd.DataFrame, effort: pd.DataFrame) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import numpy as np
 _PAR = np.float32(0.5)  # a pair of frames less alike than this counts against an alignment
 _WARP_COST = np.float32(0.25)  # for each frame left unpaired: rhythm tells phrases apart better than any one unit
 _JUMP_COST = np.float32(0.25)
-_ADDED_UNITS = 3  # at most, for each pair of like units in the phrase
+_ADDED_UNITS = 3  # at most, for each unit that the phrase itself repeats
 _ADDED_LIKENESS = np.float32(0.95)  # an added unit must earn nothing, or an alignment would run on for its sake
 _THIRD = np.float32(1 / 3)
 _WAIT, _STEP, _HURRY = np.arange(3, dtype=np.float32)

@@ -141,7 +141,8 @@ def _evidence(matches: pd.DataFrame, stretches: Sequence[Stretch], *, alone: boo
     """A site's first and last dated matches or, among other sites, its best one."""
     dated = matches[matches["heard"]].dropna(subset="time").sort_values("time")
     if dated.empty:
-        return [_match_clip(row, stretches, "No date. Best match: ") for row in matches.head(not alone).itertuples()]
+        best = matches.head(0 if alone else 1)
+        return [_match_clip(row, stretches, "No date. Best match: ") for row in best.itertuples()]
     first, last = dated.iloc[[0, -1]].itertuples()
     return [_match_clip(first, stretches, "First heard: "), _match_clip(last, stretches, "Last heard: ")]
 
