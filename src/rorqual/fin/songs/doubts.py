@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from rorqual.fin.songs.likelihood import kernel
+from rorqual.fin.songs.chains import NONE, Chains, follow
+from rorqual.fin.songs.likelihood import HZ, TIME, changes_path, kernel
 
 NEIGHBOURS = 12  # steps on each side
 DOUBLED = (1.87, 2.4)  # the Mediterranean's real BB interval is up to 1.8 times its shortest
@@ -10,33 +11,36 @@ SAME_STEP_S = 0.7
 
 
 @kernel
-def doubtful_steps(song: np.ndarray, time_s: np.ndarray, hz: np.ndarray, contested: np.ndarray) -> np.ndarray:
-    """Whether the step from each note to the next is in doubt, for notes in order of song and time.
+def doubtful_steps(pulses: np.ndarray, chains: Chains, contested: np.ndarray) -> np.ndarray:
+    """Whether the step from each note to the next is in doubt.
 
-    A step is in doubt if it is long enough to hold two of the song's usual short ones: a note was missed, or the
-    singer paused. So is one that ends on a `contested` note, or starts from one, and that the song never repeats.
+    It is if it could hold two of the song's usual short steps, since a note was missed or the singer paused; if it
+    crosses from one path of the sound to another; or if the song never repeats it and an end is `contested`.
     """
-    doubtful = np.zeros(len(song), np.bool_)
-    for note in range(len(song) - 1):
-        if song[note + 1] != song[note]:
+    doubtful = np.zeros(len(pulses), np.bool_)
+    notes = np.empty(NEIGHBOURS + 1, np.int64)
+    for note in range(len(pulses)):
+        following = chains.after[note]
+        if following == NONE:
             continue
-        step = time_s[note + 1] - time_s[note]
+        step = pulses[following, TIME] - pulses[note, TIME]
         others = halves = repeats = in_turn = 0
-        for other in range(max(note - NEIGHBOURS, 0), min(note + NEIGHBOURS + 1, len(song) - 1)):
-            if other == note or song[other] != song[note] or song[other + 1] != song[note]:
-                continue
-            other_step = time_s[other + 1] - time_s[other]
-            is_half = step >= DOUBLED[0] * other_step
-            others += 1
-            halves += is_half
-            repeats += abs(other_step - step) <= SAME_STEP_S
-            in_turn += is_half == ((other - note) % 2 == 1)
-        if halves and halves >= 0.1 * others:
+        half = 0.0
+        for links, nearest in ((chains.before, note), (chains.after, following)):
+            for away in range(1, follow(links, nearest, notes)):
+                other = abs(pulses[notes[away], TIME] - pulses[notes[away - 1], TIME])
+                is_half = step >= DOUBLED[0] * other
+                others += 1
+                halves += is_half
+                half += other * is_half
+                repeats += abs(other - step) <= SAME_STEP_S
+                in_turn += is_half == (away % 2 == 1)
+
+        doubled = halves >= max(1, 0.1 * others)
+        if doubled and others >= 6 and in_turn >= 0.85 * others:
             # A doublet may really alternate a short and a long interval. With one pitch and a ratio near two,
             # it is more likely a singlet of which every third note is too faint.
-            short = time_s[note] - time_s[note - 1] if note and song[note - 1] == song[note] else step / 2
-            like_singlet = step <= DOUBLED[1] * short and abs(hz[note + 1] - hz[note]) < 1
-            doubtful[note] = others < 6 or in_turn < 0.85 * others or like_singlet
-        if not repeats and (contested[note] or contested[note + 1]):
-            doubtful[note] = True
+            doubled = step <= DOUBLED[1] * half / halves and abs(pulses[following, HZ] - pulses[note, HZ]) < 1
+        odd = not repeats and (contested[note] or contested[following])
+        doubtful[note] = doubled or odd or changes_path(pulses, note, following)
     return doubtful

@@ -52,9 +52,11 @@ def echo_chance(pulses: np.ndarray) -> np.ndarray:
             else:
                 near_misses += 1
         if repeats:
-            echo = early[pair] if total_loss / (repeats + 1) < -FIRST_ARRIVAL_DB else late[pair]
+            lead_db = total_loss / (repeats + 1) + FIRST_ARRIVAL_DB
+            echo = early[pair] if lead_db < 0 else late[pair]
+            which = 0.5 + abs(lead_db) / 6 if abs(lead_db) < 3 else 1.0  # of two equal arrivals, either will do
             # Delays that nearly match show how many would match by accident.
-            chance[echo] = max(chance[echo], 1 - (0.6 + near_misses / 2) / repeats)
+            chance[echo] = max(chance[echo], which * (1 - (0.6 + near_misses / 2) / repeats))
     return chance
 
 

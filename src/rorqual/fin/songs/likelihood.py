@@ -21,7 +21,7 @@ OTHER_NOTE = (6.0, 6.0, 5.0)
 RIVAL = (2.0, 3.2, 4.2)
 UNKNOWN = (0.15, 0.08, 0.15)  # densities that stand in for a measurement that is missing
 
-STRAYS_PER_S = 1 / 3000  # pulses that belong to no song, where nothing suggests more
+STRAYS_PER_S = 1 / 2000  # pulses that belong to no song, where nothing suggests more
 RIVALS_S = 250.0
 RIVAL_SHARE = 0.6
 SONG_COST = 5.5  # the evidence that it takes to believe in one more song
@@ -89,9 +89,16 @@ def continuation(pulses: np.ndarray, notes: np.ndarray, count: int, pulse: int) 
 
 @kernel
 def step_score(pulses: np.ndarray, earlier: int, later: int) -> float:
-    """What two pulses say without a song's history: whether their interval is usual, and their echoes agree."""
+    """What two pulses say without a song's history: by their interval, their levels and their echoes."""
     interval = pulses[later, TIME] - pulses[earlier, TIME]
-    score = -0.2 * max(11 - interval, 0.0) - 0.025 * max(interval - 18, 0.0)
+    score = -0.25 * max(11 - interval, 0.0) - 0.012 * max(interval - 18, 0.0)
+
+    # One singer's notes differ much in level only if they differ in pitch. Two singers in step need not.
+    pitch = abs(pulses[later, HZ] - pulses[earlier, HZ])
+    jump = abs(pulses[later, LEVEL] - pulses[earlier, LEVEL]) - 5 - (2.5 * min(pitch, 4.0) if pitch >= 0 else 5.0)
+    if jump > 0:
+        score -= min(1.2 * jump, 6.0)
+
     first, last = around(pulses, earlier, ECHO_S)
     if last - first == 1:
         return score
@@ -107,7 +114,25 @@ def step_score(pulses: np.ndarray, earlier: int, later: int) -> float:
             as_loud = 1.0 if np.isnan(louder) else bump(louder, 4.0) / UNKNOWN[1]
             returns += bump(pulses[again, TIME] - pulses[later, TIME] - lag, 0.25) * as_loud
         odds *= 0.7 + 1.2 * returns
-    return score + 0.5 * np.log(odds)
+    return score + 0.5 * np.log(odds) - 2.5 * changes_path(pulses, earlier, later)
+
+
+@kernel
+def changes_path(pulses: np.ndarray, earlier: int, later: int) -> bool:
+    """Whether a step goes from a note's first arrival to the next note's second, or the other way round."""
+    for side in (-1, 1):
+        twin, mirror = earlier + side, later - side
+        if twin < 0 or mirror >= len(pulses):
+            continue
+        lag = pulses[twin, TIME] - pulses[earlier, TIME]
+        mirrored = 1 < abs(lag) < 5 and abs(pulses[later, TIME] - pulses[mirror, TIME] - lag) < 0.4
+        losses = pulses[earlier, LEVEL] - pulses[twin, LEVEL], pulses[later, LEVEL] - pulses[mirror, LEVEL]
+        as_loud = not (abs(losses[0]) > 5 or abs(losses[1]) > 5)
+        # A third arrival, evenly spaced, makes a mirror image without any change of path.
+        third = 0 <= later + side < len(pulses) and abs(pulses[later + side, TIME] - pulses[later, TIME] - lag) < 0.4
+        if mirrored and as_loud and not third:
+            return True
+    return False
 
 
 @kernel

@@ -66,12 +66,12 @@ def _cut_weak_links(chains: Chains) -> None:
 def _gain(pulses: np.ndarray, worth: np.ndarray, chains: Chains, end: int, start: int, notes: np.ndarray) -> float:
     """A link judged from both sides, each trusted by how many notes it has."""
     past = follow(chains.before, end, notes)
-    forwards = continuation(pulses, notes, past, start) + worth[start]
+    forwards = continuation(pulses, notes, past, start)
     future = follow(chains.after, start, notes)
-    backwards = continuation(pulses, notes, future, end) + worth[end]
+    backwards = continuation(pulses, notes, future, end)
     trust_past, trust_future = min(past, 4) - 0.9, min(future, 4) - 0.9
     both = (trust_past * forwards + trust_future * backwards) / (trust_past + trust_future)
-    return both + step_score(pulses, end, start)
+    return both + min(worth[end], worth[start]) + step_score(pulses, end, start)
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 from rorqual.fin.songs.chains import NONE, Chains, link_best, settle
 from rorqual.fin.songs.doubts import doubtful_steps
 from rorqual.fin.songs.echoes import echo_chance, mark_echoes
-from rorqual.fin.songs.likelihood import ECHO_S, HZ, LONGEST_S, TIME, crowding, rarity
+from rorqual.fin.songs.likelihood import ECHO_S, LONGEST_S, TIME, crowding, rarity
 from rorqual.fin.songs.mending import mend
 from rorqual.fin.songs.train import MIN_PULSES, Drop, Links, Train
 
@@ -78,11 +78,7 @@ def _untangle(pulses: np.ndarray, merit: np.ndarray) -> Links:
         echo[:] = False
         mark_echoes(pulses, song != NONE, chains, echo)
 
-    notes = np.flatnonzero(song != NONE)
-    notes = notes[np.argsort(song[notes], kind="stable")]
-    doubtful = np.zeros(count, bool)
-    contested = (crowded > 0.3) | (chance > 0.5)
-    doubtful[notes] = doubtful_steps(song[notes], pulses[notes, TIME], pulses[notes, HZ], contested[notes])
+    doubtful = doubtful_steps(pulses, chains, (crowded > 0.3) | (chance > 0.5))
     return Links(song, _reasons(pulses[:, TIME], song != NONE, echo | (chance > 0.5)), doubtful)
 
 
