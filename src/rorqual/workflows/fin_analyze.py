@@ -24,9 +24,10 @@ from rorqual.report.fin.page import write_report
 from rorqual.settings import ComputeSettings, Inputs, PathLike, as_paths, takes
 from rorqual.study import OpenStudy, Study, open_study
 from rorqual.tables import TableSettings, find_column
+from rorqual.workflows.fin_samples import CANDIDATES_FILE
 from rorqual.workflows.fin_sources import NOISE_FILE, Source, join_sources, load_study
 
-_DETECTION_FILES = ("pulses.csv", "effort.csv", "recordings.csv", NOISE_FILE, "raven/*.pulses.*")
+_DETECTION_FILES = ("pulses.csv", "effort.csv", "recordings.csv", NOISE_FILE, CANDIDATES_FILE, "raven/*.pulses.*")
 _FILTERED_ON = ("center_hz", "bandwidth_hz", "snr_db")
 
 

@@ -10,6 +10,7 @@ from rorqual.recordings import ReadSettings, open_archive
 from rorqual.settings import ComputeSettings, Inputs, PathLike, takes
 from rorqual.study import Study, open_study
 from rorqual.workflows.fin_analyze import AnalysisSettings, analyze_into, check_analysis
+from rorqual.workflows.fin_samples import write_candidates
 
 PIECE_S = 3600
 DECIMALS = 4  # finer than any measurement
@@ -44,5 +45,6 @@ def fin_detect(inputs: Inputs, out: PathLike, settings: FinDetectSettings) -> St
         pulses = pulses.round(dict.fromkeys(pulses.select_dtypes("floating"), DECIMALS))
         study.write_table("pulses.csv", pulses)
         study.write_raven("pulses", pulse_boxes(pulses, "score"))
+        write_candidates(study, run)
         analyze_into(study, pulses, run.effort(), run.table("noise"), settings)
     return study

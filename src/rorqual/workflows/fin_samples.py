@@ -1,0 +1,120 @@
+"""A fin whale study's detections and near misses, and the samples of them that a person reviews."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from rorqual.errors import UsageError
+from rorqual.settings import PathLike
+from rorqual.study import OpenStudy, Run, Study
+from rorqual.study.decisions import SAME_PULSE_S
+from rorqual.study.timeline import Timeline, nearest
+from rorqual.tables import numbers, read_batches
+
+CANDIDATES_FILE = "candidates.parquet"
+MAX_CANDIDATES = 2_000_000
+
+Sample = Literal["accepted", "rejected", "doubtful"]
+
+_COLUMNS = {"stretch": np.int32, "stretch_s": np.float64, "score": np.float32}
+_EQUAL_DOUBT = 0.5  # in log odds
+
+
+def write_candidates(study: OpenStudy, run: Run) -> None:
+    """Keep the peaks that scored under the threshold: all, or else the best `MAX_CANDIDATES`."""
+    tables = [_no_candidates()]
+    for number, columns in run.chunks("candidates"):
+        rows = {"stretch": number, "stretch_s": columns["time_s"], "score": columns["score"]}
+        tables.append(pd.DataFrame(rows).astype(_COLUMNS))
+    candidates = pd.concat(tables, ignore_index=True)
+    if len(candidates) > MAX_CANDIDATES:
+        candidates = candidates.nlargest(MAX_CANDIDATES, "score").sort_index()
+    candidates.to_parquet(study.draft(CANDIDATES_FILE), index=False)
+
+
+def read_candidates(study: Study) -> pd.DataFrame:
+    """`stretch, stretch_s, score` of the peaks under the threshold. Only `fin detect` keeps any."""
+    return pd.read_parquet(study.file(CANDIDATES_FILE)) if study.command == "fin detect" else _no_candidates()
+
+
+def _no_candidates() -> pd.DataFrame:
+    return pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
+
+
+class Detections:
+    """Pulses and candidates together, in the order of their `positions` on the `timeline`."""
+
+    def __init__(
+        self, timeline: Timeline, pulses: pd.DataFrame, candidates: pd.DataFrame, detectors: Sequence[Mapping[str, Any]]
+    ) -> None:
+        self.timeline = timeline
+        positions = np.concatenate([timeline.of_rows(pulses), timeline.of_rows(candidates)])
+        order = np.argsort(positions, kind="stable")
+        self.positions = positions[order]
+        self.scores = np.concatenate([each["score"].to_numpy(np.float32) for each in (pulses, candidates)])[order]
+        self.accepted = order < len(pulses)
+        self.threshold: float = min(each["threshold"] for each in detectors)
+        # A model trained on one sample must be judged on another.
+        self._salt = hashlib.sha256(str([each["model_sha256"] for each in detectors]).encode()).hexdigest()
+        self._orders: dict[Sample, np.ndarray] = {}
+
+    def order(self, sample: Sample) -> np.ndarray:
+        """The rows of a sample, in the order drawn.
+
+        For "accepted" and "rejected" it is uniformly random, so that any first few are a fair sample. It stays the
+        same when recordings are added or the threshold moves. "doubtful" starts at the threshold and works outwards.
+        """
+        if sample not in self._orders:
+            rows = np.flatnonzero({"accepted": self.accepted, "rejected": ~self.accepted}.get(sample, self.scores >= 0))
+            rows = rows[np.argsort(self.timeline.lots(self.positions[rows], self._salt + sample), kind="stable")]
+            if sample == "doubtful":
+                distance = np.abs(_log_odds(self.scores[rows]) - _log_odds(self.threshold)) / _EQUAL_DOUBT
+                rows = rows[np.argsort(distance.astype(np.int8), kind="stable")]
+            self._orders[sample] = rows
+        return self._orders[sample]
+
+    def rows_of(self, decided: pd.DataFrame) -> np.ndarray:
+        """The row at the place of each of `Decisions.pulses()`, or -1."""
+        return nearest(self.timeline.of_places(decided), self.positions, SAME_PULSE_S)
+
+    def waiting(self, sample: Sample, decided: pd.DataFrame, count: int) -> np.ndarray:
+        """The first `count` rows of a sample that it has no verdict on, given `Decisions.pulses()`.
+
+        A random sample also draws pulses that were judged elsewhere: to pass over them would bias it.
+        """
+        done = self.rows_of(decided if sample == "doubtful" else decided[decided[sample]])
+        first = self.order(sample)[: count + len(done)]
+        return first[~np.isin(first, done)][:count]
+
+    def draw(self, sample: Sample, decided: pd.DataFrame, count: int) -> pd.DataFrame:
+        """The `table` of the rows that are `waiting`."""
+        return self.table(self.waiting(sample, decided, count))
+
+    def around(self, begin: float, end: float) -> np.ndarray:
+        """The rows between two positions."""
+        return np.arange(*np.searchsorted(self.positions, [begin, end]))
+
+    def table(self, rows: np.ndarray) -> pd.DataFrame:
+        """The columns of `Timeline.locate`, with `position`, `score` and `accepted`."""
+        return self.timeline.locate(self.positions[rows]).assign(
+            position=self.positions[rows], score=self.scores[rows].astype(float).round(4), accepted=self.accepted[rows]
+        )
+
+
+def load_detections(path: PathLike) -> Detections:
+    """The detections of a `fin detect` study, or of a `fin analyze` study of such studies."""
+    study = Study(path)
+    if not study.manifest.get("detections"):
+        raise UsageError(f"{path}: this '{study.command}' study holds no pulses that were detected in recordings")
+    effort = study.table("effort.csv").astype({"start": "datetime64[us, UTC]"})
+    batches = read_batches(study.file("pulses.csv"))
+    pulses = pd.concat(pd.DataFrame({name: numbers(cells, name) for name in _COLUMNS}) for cells in batches)
+    return Detections(Timeline(effort), pulses.dropna(), read_candidates(study), study.manifest["detections"])
+
+
+def _log_odds(score: np.ndarray | float) -> np.ndarray:
+    score = np.clip(score, 1e-5, 1 - 1e-5)
+    return np.log(score / (1 - score))
