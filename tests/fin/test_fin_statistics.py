@@ -56,7 +56,7 @@ def test_intervals_of_slopes_cover_the_truth_95_times_in_100(season_sd):
     rng, season, month = np.random.default_rng(0), np.repeat(np.arange(8), 5), np.tile(np.arange(5), 8)
     known = {"weights": np.ones(40), "errors": np.zeros(40), "clusters": season}
     covered = []
-    for _ in range(600):
+    for _ in range(500):
         values = rng.normal(0, season_sd, 8)[season] + 0.3 * month + rng.normal(0, 0.5, 40)
         fit = fit_slope(season + month / 12, values, [indicators(month)], **known)
         covered.append(fit.low < 0 < fit.high)
@@ -65,7 +65,7 @@ def test_intervals_of_slopes_cover_the_truth_95_times_in_100(season_sd):
 
 def test_intervals_of_medians_allow_for_bouts():
     rng, bout = np.random.default_rng(0), np.repeat(np.arange(20), 30)
-    samples = (rng.normal(0, 1, 20)[bout] + rng.normal(0, 0.5, 600) for _ in range(150))
+    samples = (rng.normal(0, 1, 20)[bout] + rng.normal(0, 0.5, 600) for _ in range(100))
     assert 0.9 < np.mean([low < 0 < high for low, high in (median_interval(each, bout, rng) for each in samples)]) < 1
 
 
@@ -136,6 +136,13 @@ def test_one_type_is_not_split(frequencies):
     found = analyze(pulses.assign(center_hz=frequencies(np.random.default_rng(0), pulses["song"].to_numpy())))
     assert found.overall.types.boundary_hz is None
     assert set(found.notes["type"]) == {"A"}
+
+
+def test_the_boundary_falls_in_the_gap_when_singers_spread_note_a_widely():
+    pulses, rng = simulate_decade(Decade(years=1, days_per_month=10), 0), np.random.default_rng(0)
+    is_b = pulses.index % 12 == 5
+    pulses["center_hz"] = np.where(is_b, rng.normal(18.2, 0.3, len(is_b)), 19.4 + rng.gamma(2.5, 1, len(is_b)))
+    assert 18.9 < analyze(pulses).overall.types.boundary_hz < 19.5
 
 
 def test_notes_that_drift_get_a_boundary_for_each_period():

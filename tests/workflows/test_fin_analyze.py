@@ -85,6 +85,13 @@ def test_a_recording_in_several_inputs_counts_once(detected, tmp_path):
     assert rorqual.fin_analyze(joined.path, tmp_path / "again").summary == joined.summary
 
 
+def test_tables_are_joined_whole_and_their_songs_stay_apart(tmp_path):
+    first, later = train(song=1), train(86400, count=4, song=1)
+    tables = [save(tmp_path / "a.csv", first), save(tmp_path / "b.csv", later), save(tmp_path / "c.csv", train(9000))]
+    summary = rorqual.fin_analyze([*tables, save(tmp_path / "d.csv", later)], tmp_path / "a").summary
+    assert (summary["pulses"], summary["songs"], summary["intervals"]["AA"]) == (16, 3, 13)
+
+
 def test_another_study_is_never_overwritten(detected, tmp_path, cli):
     outcome = cli("fin", "analyze", save(tmp_path / "t.csv", train()), "-o", detected.path)
     assert outcome.status == 2 and "fin detect" in outcome.err

@@ -105,7 +105,7 @@ def _drop_repeated_recordings(source: Source, seen: set[tuple[Any, ...]]) -> Non
     files = source.effort.groupby(_FILE, observed=True).agg(
         site=("site", "first"), recorder=("recorder", "first"), start=("start", "min"), duration_s=("duration_s", "sum")
     )
-    files["pulses"] = source.pulses.groupby(_FILE, observed=True)["offset_s"].sum().round(1)
+    files = files.join(source.pulses.groupby(_FILE, observed=True)["offset_s"].sum().round(1).rename("pulses"))
     repeated, own = [], set[tuple[Any, ...]]()
     for (path, channel), site, recorder, start, duration_s, pulses in files.fillna({"pulses": 0}).itertuples():
         alike = path.replace("\\", "/").rpartition("/")[2], channel, start, round(duration_s, 1)

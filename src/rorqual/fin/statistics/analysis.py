@@ -64,7 +64,7 @@ def analyze_songs(
     if (count := max(len(members), len(notes["site"].cat.categories))) > MAX_GROUPS:
         raise UsageError(f"{count} values of {settings.group_by} or site, but at most {MAX_GROUPS} can be compared")
 
-    overall_types = note_types.fit_types(notes)
+    overall_types = note_types.fit_types(notes, settings.profile)
     types, codes, boundaries = _type_groups(notes, members, overall_types, settings)
     notes["type"] = pd.Categorical.from_codes(codes, TYPES)
     if given := "type" in pulses:
@@ -103,7 +103,7 @@ def _type_groups(
     for name, rows in (members or {ALL: np.arange(0)}).items():
         own = _take(notes[["center_hz", "song", "month"]], rows)
         alone = note_types.MIN_PERIOD_PULSES <= len(rows) < len(notes) and settings.profile == "global"
-        types[name] = note_types.fit_types(own) if alone or not len(rows) else overall
+        types[name] = note_types.fit_types(own, settings.profile) if alone or not len(rows) else overall
         codes[rows], table = note_types.assign_types(own, types[name], settings)
         tables.append(table.assign(group=name))
     return types, codes, stack(tables)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rorqual.fin.settings import Profile
 from rorqual.fin.statistics.mixture import Mixture, fit_mixture
 from rorqual.fin.statistics.notes import period_label, period_of
 from rorqual.fin.statistics.settings import StatisticsSettings
@@ -18,6 +19,7 @@ MIN_PULSES = 20
 MIN_PERIOD_PULSES = 100
 _BIN_HZ = 0.02
 _MIN_SD_HZ = 0.05
+_GAP_HZ = 0.1
 _MIN_GAIN = 6
 _MIN_SHARE = 0.02
 _MIN_SEPARATION = 2.0  # Ashman's D
@@ -31,9 +33,11 @@ class NoteTypes:
 
     mixture: Mixture
     boundary_hz: float | None = None
+    clustered: bool = False
+    """Whether there are two clusters of frequency that are not types, since no song moves between them."""
 
 
-def fit_types(notes: pd.DataFrame) -> NoteTypes | None:
+def fit_types(notes: pd.DataFrame, profile: Profile = "global") -> NoteTypes | None:
     """Two types if two separate Gaussians fit better than one and songs move between them; None if too few to tell."""
     frequencies = notes["center_hz"].to_numpy(float)
     known = frequencies[np.isfinite(frequencies)]
@@ -69,8 +73,12 @@ def fit_types(notes: pd.DataFrame) -> NoteTypes | None:
     between = np.linspace(two.means[0], two.means[1], 4001)
     is_a = two.log_densities(between).argmax(axis=0) == 1
     boundary = float(between[is_a.argmax(), 0])
-    if is_a[0] or not is_a[-1] or not _songs_mix(frequencies, notes["song"].to_numpy(), two, boundary):
+    if is_a[0] or not is_a[-1]:
         return NoteTypes(one)
+    if profile == "global":
+        boundary = _into_gap(boundary, between[::20, 0], points[:, 0], counts)
+    if not _songs_mix(frequencies, notes["song"].to_numpy(), two, boundary):
+        return NoteTypes(one, clustered=separation >= 2 * _MIN_SEPARATION)
     return NoteTypes(two, boundary)
 
 
@@ -86,6 +94,14 @@ def _first_splits(values: np.ndarray, counts: np.ndarray) -> list[np.ndarray]:
     moment = np.cumsum(counts * (values - np.average(values, weights=counts)))[:-1]
     cuts = {np.argmax(moment**2 / (below * (1 - below))), np.argmin(np.abs(below - 0.1))}
     return [(values > values[cut]).astype(int) for cut in sorted(cuts)]
+
+
+def _into_gap(boundary: float, between: np.ndarray, values: np.ndarray, counts: np.ndarray) -> float:
+    """Many singers make A too wide for a Gaussian, which then cuts through B. A clearly emptier place is better."""
+    places = np.append(boundary, between)
+    nearby = np.exp(-0.5 * ((places[:, None] - values) / _GAP_HZ) ** 2) @ counts
+    emptier = nearby.min() < min(nearby[0] / 2, nearby[0] - 3 * np.sqrt(nearby[0]))
+    return float(places[nearby.argmin()]) if emptier else boundary
 
 
 def _songs_mix(frequencies: np.ndarray, songs: np.ndarray, two: Mixture, boundary: float) -> bool:
@@ -108,7 +124,7 @@ def assign_types(
     rows = []
     for key, members in notes[["center_hz", "song"]].groupby(periods):
         if key >= 0 and len(members) >= MIN_PERIOD_PULSES:
-            own = fit_types(members)
+            own = fit_types(members, settings.profile)
             rows.append((key, period_label(key, period), len(members), own.boundary_hz if own else None))
     table = pd.DataFrame(rows, columns=["key", "period", "pulses", "boundary_hz"]).astype({"boundary_hz": float})
 

@@ -18,6 +18,15 @@ def cautions(results: Results, detections: list[dict[str, Any]]) -> list[str]:
         lines.append(f"Pulses with no date are left out of the calendar, presence and trends: {undated:,} of them.")
     if hours := results.effort.loc[results.effort["start"].isna(), "duration_s"].sum() / 3600:
         lines.append(f"{hours:.3g} hours of audio have no start time, and are not in the calendar.")
+    if detections and results.effort.empty:
+        lines.append("No live audio was analysed, so this says nothing about whales. See problems.csv.")
+    if (results.effort.groupby("recording", observed=True)["channel"].nunique() > 1).any():
+        lines.append("Each channel counts by itself, in hours and in songs: a whale heard on two is counted twice.")
+    if any(each.types and each.types.clustered for each in results.analysis.groups.values()):
+        lines.append(
+            "Frequencies fall into two clusters, but songs keep to one or the other. They are taken for different "
+            "singers, places or years, and not for note types."
+        )
     if len(detections) > 1:
         lines.append(
             "The studies were detected with different models, thresholds or profiles, which can shift results."

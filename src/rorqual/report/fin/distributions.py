@@ -18,7 +18,7 @@ _POINTS_SHOWN = 4000
 def bin_edges(values: pd.Series, step: float) -> np.ndarray:
     """Edges on multiples of `step` round all but the wildest values, wider where values are few."""
     low, high = values.quantile([0.001, 0.999])
-    step *= max(1, round((high - low) / step / min(200, 10 + 3 * np.sqrt(values.count()))))
+    step *= max(1, round((high - low) / step / min(200, 10 + 2 * np.sqrt(values.count()))))
     return np.arange(np.floor(low / step) - 1, np.ceil(high / step) + 2) * step - 1e-7  # below rounded values
 
 
@@ -80,7 +80,7 @@ def add_intervals(report: Report, analysis: Analysis) -> None:
         axes.set_ylabel("Intervals")
         axes.locator_params(axis="y", integer=True, nbins=4)
         name = "Any type" if row.series == UNTYPED else row.series
-        axes.margins(y=0.15)
+        axes.margins(y=0.3)
         axes.text(0.99, 0.98, f"{name}, n = {row.count:,}", transform=axes.transAxes, ha="right", va="top")
     axes.set_xlabel("Interval to the next pulse (s)")
     data = pd.concat(tables).rename(columns={"from": "from_s", "to": "to_s"})

@@ -84,11 +84,11 @@ def _types(results: Results) -> list[str]:
 
 
 def _intervals(findings: Findings) -> list[str]:
-    parts = [
-        f"{row.median:.2f} s{'' if row.series == UNTYPED else f' for {row.series}'} "
-        f"({count(row.count, 'interval')}{f', 95% CI {interval(row)}' if interval(row) else ''})"
-        for row in findings.intervals.itertuples()
-    ]
+    parts = []
+    for row in findings.intervals.itertuples():
+        pair = f" for {row.series}" if row.series != UNTYPED else " for untyped notes" * (len(findings.intervals) > 1)
+        confidence = f", 95% CI {interval(row)}" if interval(row) else ""
+        parts.append(f"{row.median:.2f} s{pair} ({count(row.count, 'interval')}{confidence})")
     return [f"The median interval is {listed(parts)}."] if parts else []
 
 

@@ -68,7 +68,9 @@ def _types(results: Results) -> list[str]:
     local = f" in each {'quarter' if period == 'auto' else period}" if analysis.boundaries["used"].any() else ""
     return [
         f"Note types came from a Gaussian mixture of centre frequencies{local}, run to convergence. Two types were "
-        "accepted if BIC favoured them, they were distinct (Ashman's D of 2 or more) and songs moved between them."
+        "accepted if BIC favoured them, they were distinct (Ashman's D of 2 or more) and songs moved between them.",
+        "They were divided where they were equally likely"
+        + (", or at a clear gap between them." if results.settings.profile == "global" else "."),
     ]
 
 
