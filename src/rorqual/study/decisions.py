@@ -4,6 +4,7 @@ A decision belongs to a place in a recording, never to a row, so it outlives the
 The file is a log: a later decision overrules an earlier one at the same place, and undoing only sets a flag.
 """
 
+import math
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -23,7 +24,7 @@ VERDICTS = ("yes", "no", "unsure")
 SAME_PULSE_S = 0.6
 """Places this close are one pulse. It is under half the least distance between detections."""
 
-Kind = Literal["pulse", "complete", "match", "type", "phrase", "not phrase"]
+Kind = Literal["pulse", "complete", "match", "type", "letter", "phrase", "not phrase"]
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -36,6 +37,7 @@ CREATE INDEX IF NOT EXISTS by_action ON decisions (action);
 PRAGMA user_version = {SCHEMA_VERSION};
 COMMIT;
 """
+_LAST_ACTION = "SELECT coalesce(max(action), 0) FROM decisions WHERE NOT undone"
 _TYPES = {"action": int, "made": "str", "kind": "str", "recording": "str", "channel": int, "begin_s": float}
 _TYPES |= {"end_s": float, "value": "str", "sample": "str", "about": "str"}
 
@@ -47,9 +49,10 @@ class Decision(NamedTuple):
     |---|---|---|
     | pulse | there is a fin whale pulse at `begin_s`, detected or not | a verdict |
     | complete | the span holds no pulse but those marked yes or unsure | |
-    | match | the span is the phrase sought by the search named in `about` | a verdict |
-    | type | this phrase's whole type has a name | the name |
-    | phrase | the span is one phrase | its type, or "" to leave that as found |
+    | match | the span is the phrase of the examples listed in `about` | a verdict |
+    | type | this phrase's whole type, until now called `about`, has a new name | the name |
+    | letter | this phrase's type had this automatic name when the person used it | the name |
+    | phrase | the span is one phrase | its type |
     | not phrase | the span holds no phrase | |
     """
 
@@ -93,35 +96,37 @@ class Decisions:
         if not self.path.exists():
             return []
         with self._transaction("IMMEDIATE") as connection:
-            last = connection.execute("SELECT max(action) FROM decisions WHERE NOT undone").fetchone()
+            last = connection.execute(_LAST_ACTION).fetchone()
             connection.execute("UPDATE decisions SET undone = 1 WHERE action = ?", last)
             rows = connection.execute(f"SELECT {', '.join(Decision._fields)} FROM decisions WHERE action = ?", last)
             return [Decision(*row) for row in rows]
 
-    def table(self, *kinds: Kind) -> pd.DataFrame:
-        """The decisions of these kinds, or of all, that are not undone: oldest first, with `action` and `made`."""
+    def table(self, *kinds: Kind, until: float = math.inf) -> pd.DataFrame:
+        """The decisions of these kinds, or of all, that are not undone: oldest first, with `action` and `made`.
+
+        `until` is a `revision`, after which none is given.
+        """
         rows = []
         if self.path.exists():
             which = f"AND kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
             with self._transaction("DEFERRED") as connection:
-                query = f"SELECT {', '.join(_TYPES)} FROM decisions WHERE NOT undone {which} ORDER BY id"
-                rows = connection.execute(query, kinds).fetchall()
+                query = f"SELECT {', '.join(_TYPES)} FROM decisions WHERE NOT undone AND action <= ? {which}"
+                rows = connection.execute(f"{query} ORDER BY id", [until, *kinds]).fetchall()
         return pd.DataFrame(rows, columns=list(_TYPES)).astype(_TYPES)
 
-    def revision(self) -> str:
-        """A short text that changes with every decision and every undo, and is empty while none stands."""
+    def revision(self) -> int:
+        """The number of the last action that stands, or 0. No two states of the decisions share one."""
         if not self.path.exists():
-            return ""
+            return 0
         with self._transaction("DEFERRED") as connection:
-            (last,) = connection.execute("SELECT max(id) FROM decisions WHERE NOT undone").fetchone()
-        return str(last or "")
+            return connection.execute(_LAST_ACTION).fetchone()[0]
 
-    def pulses(self) -> pd.DataFrame:
+    def pulses(self, until: float = math.inf) -> pd.DataFrame:
         """The last word on each pulse: `recording, channel, offset_s, verdict, sample`, oldest first.
 
         `sample` is that of the last verdict. `accepted` and `rejected` say whether those samples ever drew the pulse.
         """
-        rows = self.table("pulse").rename(columns={"begin_s": "offset_s", "value": "verdict"})
+        rows = self.table("pulse", until=until).rename(columns={"begin_s": "offset_s", "value": "verdict"})
         file = rows.groupby(["recording", "channel"]).ngroup().to_numpy()
         order = np.lexsort((rows["offset_s"], file))
         apart = np.diff(rows["offset_s"].to_numpy()[order], prepend=-np.inf) > SAME_PULSE_S

@@ -47,6 +47,11 @@ class Study:
     def summary(self) -> dict[str, Any]:
         return json.loads(self.file("summary.json").read_bytes())
 
+    def saved_problems(self) -> list[Problem]:
+        """The rows of problems.csv."""
+        rows = self.table("problems.csv").itertuples()
+        return [Problem(row.recording, row.kind, row.cause, str(row.unread).lower() == "true") for row in rows]
+
     def file(self, name: str) -> Path:
         """The path of one of the study's files, which must exist."""
         if not (path := self.path / name).is_file():

@@ -1,6 +1,8 @@
 """A finished study's audio on one axis, rebuilt from its effort table."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from rorqual.errors import RorqualError
 from rorqual.recordings import Stretch, clip
 
 _GAP_S = 10_000.0  # between stretches, so that nothing near the end of one is near the start of the next
+_CENTURIES_S = 1e10
 _SLACK_S = 0.01  # tables round their offsets
 
 
@@ -20,19 +23,22 @@ class Timeline:
     """
 
     def __init__(self, effort: pd.DataFrame) -> None:
+        effort = effort.astype({"start": "datetime64[us, UTC]"})
         self.effort = effort.sort_values(["stretch", "stretch_s"], ignore_index=True)
         self._stretch = self.effort["stretch"].to_numpy(int)
         self._offset_s, self._duration_s = (self.effort[name].to_numpy(float) for name in ("offset_s", "duration_s"))
         stretch_s = self.effort["stretch_s"].to_numpy(float)
         self._lengths_s = np.zeros(self._stretch.max(initial=-1) + 1)
         np.maximum.at(self._lengths_s, self._stretch, stretch_s + self._duration_s)
-        self._origins = np.cumsum(self._lengths_s + _GAP_S) - self._lengths_s
+        self._lengths_s = self._lengths_s.round(6)
+        self._origins = np.cumsum(np.ceil(self._lengths_s) + _GAP_S) - np.ceil(self._lengths_s)
         self._begins = self._origins[self._stretch] + stretch_s
         self._files = self.effort.groupby(["recording", "channel"], observed=True).indices
 
     def of_rows(self, table: pd.DataFrame) -> np.ndarray:
-        """The positions of the study's own rows, which have `stretch` and `stretch_s`."""
-        return self._origins[table["stretch"].to_numpy(int)] + table["stretch_s"].to_numpy(float)
+        """The positions of the study's own rows, which have `stretch` and `stretch_s`. NaN for a table's rows."""
+        stretch = table["stretch"].fillna(len(self._origins)).to_numpy(int).clip(max=len(self._origins))
+        return np.append(self._origins, np.nan)[stretch] + table["stretch_s"].to_numpy(float)
 
     def of_places(self, table: pd.DataFrame, column: str = "offset_s") -> np.ndarray:
         """The positions of rows with `recording`, `channel` and an offset. NaN where that was not analysed."""
@@ -57,7 +63,7 @@ class Timeline:
     def locate(self, positions: ArrayLike) -> pd.DataFrame:
         """`recording, channel, site, recorder, offset_s, time, stretch, stretch_s` of each position."""
         positions = np.asarray(positions, float)
-        parts = self._part(positions)
+        parts = self.part(positions)
         rows, into_s = self.effort.iloc[parts].reset_index(drop=True), positions - self._begins[parts]
         return rows[["recording", "channel", "site", "recorder"]].assign(
             offset_s=(rows["offset_s"] + into_s).round(4),
@@ -70,19 +76,32 @@ class Timeline:
         """A random number for each position, which depends only on `salt`, the file's name and the second in it."""
         names = self.effort["recording"].astype("str").str.replace(r".*[/\\]", salt, regex=True)
         files = pd.util.hash_pandas_object(self.effort[["channel"]].astype(int).assign(name=names), index=False)
-        parts = self._part(positions)
+        parts = self.part(positions)
         second = (positions - self._begins[parts] + self._offset_s[parts] + _SLACK_S / np.pi).astype(np.uint64)
         return pd.util.hash_array(files.to_numpy()[parts] + second)
 
     def bounds(self, position: float) -> tuple[float, float]:
         """Where the stretch that holds a position begins and ends."""
-        number = self._stretch[self._part(position)]
+        number = self._stretch[self.part(position)]
         return float(self._origins[number]), float(self._origins[number] + self._lengths_s[number])
+
+    def window(self, begin: float, end: float, margin_s: float) -> tuple[float, float]:
+        """A span widened by a margin, as far as its stretch reaches."""
+        first, last = self.bounds(begin)
+        return max(first, float(begin) - margin_s), min(last, float(end) + margin_s)
+
+    def clock(self, positions: np.ndarray) -> np.ndarray:
+        """Like positions, but the dated stretches of one hydrophone lie as far apart as they really did."""
+        effort, parts = self.effort, self.part(positions)
+        start_s = (effort["start"] - effort["start"].min()).dt.total_seconds().to_numpy()
+        hydrophone = effort.groupby(["site", "recorder", "channel"], observed=True).ngroup().to_numpy()
+        begins = np.where(np.isnan(start_s), self._begins, start_s + (hydrophone + 1) * _CENTURIES_S)
+        return positions + (begins - self._begins)[parts]
 
     def spans(self, begin: float, end: float) -> list[tuple[str, int, float, float]]:
         """The recording, channel, `begin_s` and `end_s` of each file's share of the audio between two positions."""
         found = []
-        for part in range(self._part(begin), self._part(end) + 1):
+        for part in range(self.part(begin), self.part(end) + 1):
             first_s, last_s = self._offset_s[part] + np.clip(
                 [begin - self._begins[part], end - self._begins[part]], 0, self._duration_s[part]
             )
@@ -98,8 +117,25 @@ class Timeline:
             raise RorqualError("the study has no audio there")
         return replace(clips[0], parts=tuple(part for each in clips for part in each.parts))
 
-    def _part(self, positions: ArrayLike) -> np.ndarray:
+    def part(self, positions: ArrayLike) -> np.ndarray:
+        """The row of `effort` that holds each position."""
         return np.maximum(np.searchsorted(self._begins, np.asarray(positions) + 1e-6, "right") - 1, 0)
+
+
+class Stretches(Sequence[Stretch]):
+    """A finished study's live stretches by number, as a run had them. Each is opened when first asked for."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline, self._opened = timeline, dict[int, Stretch]()
+
+    def __len__(self) -> int:
+        return self._timeline.effort["stretch"].nunique()
+
+    def __getitem__(self, number: Any) -> Any:
+        if number not in self._opened:
+            (begin,) = self._timeline.of_rows(pd.DataFrame({"stretch": [range(len(self))[number]], "stretch_s": 0}))
+            self._opened[number] = self._timeline.audio(*self._timeline.bounds(begin))
+        return self._opened[number]
 
 
 def nearest(positions: np.ndarray, among: np.ndarray, within: float) -> np.ndarray:

@@ -24,6 +24,7 @@ from rorqual.report.fin.page import write_report
 from rorqual.settings import ComputeSettings, Inputs, PathLike, as_paths, takes
 from rorqual.study import OpenStudy, Study, open_study
 from rorqual.tables import TableSettings, find_column
+from rorqual.workflows.fin_corrections import apply_review
 from rorqual.workflows.fin_samples import CANDIDATES_FILE
 from rorqual.workflows.fin_sources import NOISE_FILE, Source, join_sources, load_study
 
@@ -62,7 +63,7 @@ def fin_analyze(inputs: Inputs, out: PathLike, settings: FinAnalyzeSettings) -> 
     if not paths:
         raise UsageError("give at least one study or table")
     in_place = paths == [Path(out).resolve()]
-    source = join_sources([_load(path, settings) for path in paths])
+    source = join_sources([_load(path, settings, in_place) for path in paths])
     profiles = {each["profile"] for each in source.detections}
     if len(profiles) == 1 and "profile" not in settings.model_fields_set:
         settings = settings.model_copy(update={"profile": profiles.pop()})
@@ -71,12 +72,12 @@ def fin_analyze(inputs: Inputs, out: PathLike, settings: FinAnalyzeSettings) -> 
     with open_study(out, "fin analyze", settings, extends="fin detect" if in_place else None) as study:
         study.problems += source.problems
         study.recordings = source.recordings if len(source.recordings) else None
-        study.manifest["detections"] = source.detections
+        study.manifest["detections"], study.manifest["input_reviews"] = source.detections, [*source.reviews]
         if in_place:
             study.keep(*_DETECTION_FILES)
         else:
             study.manifest["inputs"] = [str(path) for path in paths]
-            if len(paths) == 1 and paths[0].is_dir() and not settings.site:
+            if len(paths) == 1 and paths[0].is_dir() and not (settings.site or source.reviews):
                 shutil.copyfile(paths[0] / "pulses.csv", study.draft("pulses.csv"))
             else:
                 study.write_table("pulses.csv", source.pulses)
@@ -89,9 +90,11 @@ def fin_analyze(inputs: Inputs, out: PathLike, settings: FinAnalyzeSettings) -> 
     return study
 
 
-def _load(path: Path, settings: FinAnalyzeSettings) -> Source:
+def _load(path: Path, settings: FinAnalyzeSettings, in_place: bool) -> Source:
     if path.is_dir():
         source = load_study(path, settings.group_by)
+        if not in_place:
+            apply_review(Study(path), source)
     else:
         problems: list[Problem] = []
         zone, order = parse_timezone(settings.timezone), settings.date_order
@@ -125,6 +128,7 @@ def analyze_into(
 
 
 def _analyze(study: OpenStudy, source: Source, settings: AnalysisSettings) -> None:
+    apply_review(study, source)
     pulses = find_songs(source.pulses, settings.profile)
     source.pulses = pulses.iloc[:0].copy()  # millions of rows must not be held twice
     effort, noise = source.effort, presence.noise_blocks(source.noise, source.effort, pulses, settings)
@@ -155,8 +159,8 @@ def _analyze(study: OpenStudy, source: Source, settings: AnalysisSettings) -> No
     for name, table in results.tables().items():
         study.write_table(name, table)
     warnings = cautions(results, source.detections)
-    study.write_json("summary.json", summarize(results, warnings))
-    write_report(study, results, warnings, source.detections, example)
+    study.write_json("summary.json", summarize(results, warnings) | {"reviews": source.reviews})
+    write_report(study, results, warnings, source.detections, example, source.reviews)
 
 
 def _take_rows(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import pandas as pd
 from rorqual.errors import UsageError
 from rorqual.settings import PathLike
 from rorqual.study import OpenStudy, Run, Study
-from rorqual.study.decisions import SAME_PULSE_S
+from rorqual.study.decisions import SAME_PULSE_S, VERDICTS
 from rorqual.study.timeline import Timeline, nearest
 from rorqual.tables import numbers, read_batches
 
@@ -44,6 +44,19 @@ def _no_candidates() -> pd.DataFrame:
     return pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
 
 
+class Verdicts:
+    """Those of `Decisions.pulses()` that lie in analysed audio: their `positions`, in order, and their `values`."""
+
+    def __init__(self, timeline: Timeline, decided: pd.DataFrame) -> None:
+        positions = timeline.of_places(decided)
+        order = np.argsort(positions, kind="stable")[: np.isfinite(positions).sum()]
+        self.positions, self.values = positions[order], decided["verdict"].to_numpy(str)[order]
+
+    def at(self, positions: np.ndarray) -> pd.Categorical:
+        """The verdict on the pulse at each position, or ""."""
+        return pd.Categorical([*self.values, ""], ["", *VERDICTS])[nearest(positions, self.positions, SAME_PULSE_S)]
+
+
 class Detections:
     """Pulses and candidates together, in the order of their `positions` on the `timeline`."""
 
@@ -51,8 +64,11 @@ class Detections:
         self, timeline: Timeline, pulses: pd.DataFrame, candidates: pd.DataFrame, detectors: Sequence[Mapping[str, Any]]
     ) -> None:
         self.timeline = timeline
-        positions = np.concatenate([timeline.of_rows(pulses), timeline.of_rows(candidates)])
-        order = np.argsort(positions, kind="stable")
+        found, short = timeline.of_rows(pulses), timeline.of_rows(candidates)
+        # Measurement may have moved a pulse onto a candidate, and then a verdict on one would fall on both.
+        short[nearest(short, np.sort(found[np.isfinite(found)]), 2 * SAME_PULSE_S) >= 0] = np.nan
+        positions = np.concatenate([found, short])
+        order = np.argsort(positions, kind="stable")[: np.isfinite(positions).sum()]
         self.positions = positions[order]
         self.scores = np.concatenate([each["score"].to_numpy(np.float32) for each in (pulses, candidates)])[order]
         self.accepted = order < len(pulses)
@@ -68,7 +84,7 @@ class Detections:
         same when recordings are added or the threshold moves. "doubtful" starts at the threshold and works outwards.
         """
         if sample not in self._orders:
-            rows = np.flatnonzero({"accepted": self.accepted, "rejected": ~self.accepted}.get(sample, self.scores >= 0))
+            rows = np.flatnonzero({"accepted": self.accepted, "rejected": ~self.accepted}.get(sample, self.scores > 0))
             rows = rows[np.argsort(self.timeline.lots(self.positions[rows], self._salt + sample), kind="stable")]
             if sample == "doubtful":
                 distance = np.abs(_log_odds(self.scores[rows]) - _log_odds(self.threshold)) / _EQUAL_DOUBT
@@ -76,18 +92,14 @@ class Detections:
             self._orders[sample] = rows
         return self._orders[sample]
 
-    def rows_of(self, decided: pd.DataFrame) -> np.ndarray:
-        """The row at the place of each of `Decisions.pulses()`, or -1."""
-        return nearest(self.timeline.of_places(decided), self.positions, SAME_PULSE_S)
-
     def waiting(self, sample: Sample, decided: pd.DataFrame, count: int) -> np.ndarray:
         """The first `count` rows of a sample that it has no verdict on, given `Decisions.pulses()`.
 
         A random sample also draws pulses that were judged elsewhere: to pass over them would bias it.
         """
-        done = self.rows_of(decided if sample == "doubtful" else decided[decided[sample]])
-        first = self.order(sample)[: count + len(done)]
-        return first[~np.isin(first, done)][:count]
+        done = decided if sample == "doubtful" else decided[decided[sample]]
+        first = self.order(sample)[: count + 3 * len(done)]
+        return first[Verdicts(self.timeline, done).at(self.positions[first]) == ""][:count]
 
     def draw(self, sample: Sample, decided: pd.DataFrame, count: int) -> pd.DataFrame:
         """The `table` of the rows that are `waiting`."""
@@ -109,10 +121,10 @@ def load_detections(path: PathLike) -> Detections:
     study = Study(path)
     if not study.manifest.get("detections"):
         raise UsageError(f"{path}: this '{study.command}' study holds no pulses that were detected in recordings")
-    effort = study.table("effort.csv").astype({"start": "datetime64[us, UTC]"})
+    timeline = Timeline(study.table("effort.csv"))
     batches = read_batches(study.file("pulses.csv"))
     pulses = pd.concat(pd.DataFrame({name: numbers(cells, name) for name in _COLUMNS}) for cells in batches)
-    return Detections(Timeline(effort), pulses.dropna(), read_candidates(study), study.manifest["detections"])
+    return Detections(timeline, pulses, read_candidates(study), study.manifest["detections"])
 
 
 def _log_odds(score: np.ndarray | float) -> np.ndarray:

@@ -41,6 +41,8 @@ class Source:
     problems: list[Problem] = field(default_factory=list)
     detections: list[dict[str, Any]] = field(default_factory=list)
     """How the pulses were detected and measured."""
+    reviews: list[dict[str, Any]] = field(default_factory=list)
+    """An account of each review that has corrected them."""
 
     def fill(self, column: str, value: str) -> None:
         """Name the site or recorder where it has no name."""
@@ -53,7 +55,6 @@ def load_study(path: Path, group_by: str) -> Source:
     study = Study(path)
     if study.command not in ("fin detect", "fin analyze"):
         raise UsageError(f"{path}: a '{study.command}' study holds no fin whale pulses")
-    problems = study.table("problems.csv")
     return Source(
         str(path),
         read_pulses(study.file("pulses.csv"), [], extra=group_by, ours=True),
@@ -62,11 +63,9 @@ def load_study(path: Path, group_by: str) -> Source:
             study.file(NOISE_FILE), columns=list(_NOISE), read_dictionary=["recording", "site", "recorder"]
         ),
         study.table("recordings.csv").astype(_RECORDINGS),
-        [
-            Problem(row.recording, row.kind, row.cause, str(row.unread).lower() == "true")
-            for row in problems.itertuples()
-        ],
+        [problem for problem in study.saved_problems() if problem.kind != "review"],
         study.manifest["detections"],
+        study.manifest.get("input_reviews", []),
     )
 
 
@@ -97,6 +96,7 @@ def join_sources(sources: list[Source]) -> Source:
         pd.concat([source.recordings for source in sources]).drop_duplicates("recording"),
         [problem for source in sources for problem in source.problems],
         list(detections.values()),
+        [review for source in sources for review in source.reviews],
     )
 
 

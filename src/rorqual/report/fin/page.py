@@ -10,7 +10,7 @@ from rorqual.fin.statistics.notes import ALL, UNNAMED
 from rorqual.fin.statistics.results import Results
 from rorqual.fin.statistics.trends import OWN
 from rorqual.report import style
-from rorqual.report.fin import distributions, findings, presence_figures, trend_figures
+from rorqual.report.fin import distributions, findings, presence_figures, review, trend_figures
 from rorqual.report.fin.example import add_example
 from rorqual.report.fin.methods import REFERENCE, methods
 from rorqual.report.fin.wording import interval
@@ -33,11 +33,17 @@ _RULES = {
 
 
 def write_report(
-    study: OpenStudy, results: Results, cautions: list[str], detections: list[dict[str, Any]], example: pd.DataFrame
+    study: OpenStudy,
+    results: Results,
+    cautions: list[str],
+    detections: list[dict[str, Any]],
+    example: pd.DataFrame,
+    reviews: list[review.Review],
 ) -> None:
     """Write report.html and its figures. A figure with too little to show is left out."""
     report = Report("Fin whale song")
     _add_findings(report, results, cautions)
+    review.add_reviews(report, reviews)
     analysis = results.analysis
     if len(analysis.notes):
         report.heading("Songs")
@@ -58,7 +64,7 @@ def write_report(
     if results.counts["pulses"].sum():
         _add_dropped(report, results)
     report.heading("Methods")
-    for paragraph in methods(results, detections):
+    for paragraph in methods(results, detections) + [review.METHODS] * bool(reviews):
         report.paragraph(paragraph)
     report.paragraph(f"The analysis follows and extends {REFERENCE}")
     report.write(study)
