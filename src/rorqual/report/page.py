@@ -64,13 +64,20 @@ class Report:
         """
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata={"Date": None})
-        self._figures.append((name, svg.getvalue(), data))
+        self._add_svg(name, svg.getvalue(), caption, data)
+
+    def drawing(self, name: str, template: str, caption: str, data: pd.DataFrame, **context: Any) -> None:
+        """Like `figure`, from an SVG template: a short run then need not import Matplotlib."""
+        self._add_svg(name, _TEMPLATES.get_template(template).render(context).encode(), caption, data)
+
+    def _add_svg(self, name: str, svg: bytes, caption: str, data: pd.DataFrame | None) -> None:
+        self._figures.append((name, svg, data))
         self._blocks.append(
             {
                 "kind": "figure",
                 "name": name,
                 "number": len(self._figures),
-                "source": data_uri(svg.getvalue(), "image/svg+xml"),
+                "source": data_uri(svg, "image/svg+xml"),
                 "caption": caption,
                 "has_data": data is not None,
             }

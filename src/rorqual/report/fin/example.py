@@ -3,7 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import PureWindowsPath
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from rorqual.errors import RorqualError
 from rorqual.fin import RATE
 from rorqual.recordings import clip
 from rorqual.report import media, style
-from rorqual.report.page import _TEMPLATES, Report, data_uri
+from rorqual.report.page import Report, data_uri
 
 log = logging.getLogger(__name__)
 
@@ -55,13 +55,6 @@ def _sound(notes: pd.DataFrame, begin_s: float, end_s: float) -> Audio | None:
     return audio if audio.duration_s > end_s - begin_s - _PAD_S - 1 else None
 
 
-class _Drawing(dict[str, Any]):
-    """The values of the SVG template, which the report saves as it would a Matplotlib figure."""
-
-    def savefig(self, file: IO[bytes], **_: Any) -> None:
-        file.write(_TEMPLATES.get_template("fin_song.svg").render(self).encode())
-
-
 def _ticks(low: float, high: float, most: int) -> np.ndarray:
     steps = np.outer(10.0 ** np.arange(5), [1, 2, 5]).ravel()
     step = steps[np.argmax((high - low) / steps <= most)]
@@ -89,7 +82,11 @@ def add_example(report: Report, notes: pd.DataFrame, boundary_hz: float | None) 
     caption = f"Song {first['song']}{origin}, chosen for its clarity, with its centre frequencies and intervals."
     caption += " The dashed line divides the note types." if divided else ""
     caption += "" if audio else " Its audio is not at hand, so there is no spectrogram."
-    drawing: Any = _Drawing(
+    report.drawing(
+        "example_song",
+        "fin_song.svg",
+        caption,
+        notes[["recording", "offset_s", "time", "center_hz", "type", "ipi_s"]],
         width=_WIDTH,
         height=_HEIGHT,
         colors=style.COLORS,
@@ -101,7 +98,4 @@ def add_example(report: Report, notes: pd.DataFrame, boundary_hz: float | None) 
         notes=[(note.type, across(note.at_s), down(note.center_hz)) for note in measured.itertuples()],
         types=sorted(measured["type"].dropna().unique()),
         intervals=[(*across([row.at_s, row.at_s + row.ipi_s]), f"{row.ipi_s:.1f} s") for row in spanned.itertuples()],
-    )
-    report.figure(
-        "example_song", drawing, caption, notes[["recording", "offset_s", "time", "center_hz", "type", "ipi_s"]]
     )
