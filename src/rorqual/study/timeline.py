@@ -50,6 +50,12 @@ class Timeline:
                 positions[rows[inside]] = self._begins[part] + np.maximum(into_s[inside], 0)
         return positions
 
+    def of_boxes(self, boxes: pd.DataFrame) -> np.ndarray:
+        """A row of (begin, end) for each box, whose `end_s` may run on past its file. NaN if it was not analysed."""
+        length_s = (boxes["end_s"] - boxes["begin_s"]).to_numpy(float)
+        begins = self.of_rows(boxes) if "stretch" in boxes else self.of_places(boxes, "begin_s")
+        return np.column_stack([begins, begins + length_s])
+
     def of_spans(self, spans: pd.DataFrame) -> np.ndarray:
         """Rows of (begin, end) positions for the analysed parts of spans that each lie in one file."""
         found = [np.empty((0, 2))]

@@ -19,6 +19,7 @@ from rorqual.settings import Inputs, as_paths
 from rorqual.study import Study
 from rorqual.study.outputs import read_manifest
 from rorqual.tables.columns import MISSING, name_key
+from rorqual.workflows.phrase_refresh import catch_up
 
 _STUDIES = ("humpback segment", "humpback parse", "humpback topics")
 _TYPE_COLUMNS = ("phrase_type", "label", "annotation", "category", "type", "phrase", "theme")
@@ -129,6 +130,7 @@ def _may_hold_phrases(path: Path) -> bool:
 
 
 def _read_study(path: Path) -> Source:
+    catch_up(path)
     study = Study(path)
     if study.command not in _STUDIES:
         raise UsageError(f"{path}: a '{study.command}' study has no phrases; give one of humpback segment or parse")

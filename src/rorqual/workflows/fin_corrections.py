@@ -17,6 +17,7 @@ from rorqual.study.decisions import SAME_PULSE_S, VERDICTS, Decisions
 from rorqual.study.timeline import Timeline, covered, nearest
 from rorqual.workflows.fin_samples import Detections, Sample, Verdicts, read_candidates
 from rorqual.workflows.fin_sources import Source
+from rorqual.workflows.review_marks import mark_review
 
 CORRECTIONS_FILE = "corrections.csv"
 
@@ -32,7 +33,7 @@ def apply_review(study: Study, source: Source) -> None:
     store = Decisions(study.path)
     revision = store.revision()
     if isinstance(study, OpenStudy):
-        study.manifest["review"] = {"revision": revision}
+        mark_review(study, revision)
     if not revision or not source.detections:
         return
     timeline, pulses, decided = Timeline(source.effort), source.pulses, store.pulses()

@@ -10,11 +10,10 @@ from rorqual.recordings import ReadSettings, open_archive
 from rorqual.settings import ComputeSettings, Inputs, PathLike, takes
 from rorqual.study import Study, open_study
 from rorqual.workflows.fin_analyze import AnalysisSettings, analyze_into, check_analysis
-from rorqual.workflows.fin_samples import write_candidates
+from rorqual.workflows.fin_samples import detector_run, write_candidates
 
 PIECE_S = 3600
 DECIMALS = 4  # finer than any measurement
-MIN_RATE = 49.5  # a nominal 50 Hz that runs a little slow
 
 
 class FinDetectSettings(DetectionSettings, AnalysisSettings, ReadSettings, ComputeSettings): ...
@@ -29,7 +28,7 @@ def fin_detect(inputs: Inputs, out: PathLike, settings: FinDetectSettings) -> St
     check_analysis(settings)
     detection = settings.only(DetectionSettings)
     model = {"model_sha256": model_hash(detection), "threshold": detection_threshold(detection)}
-    archive = open_archive(inputs, settings, min_rate=MIN_RATE)
+    archive = open_archive(inputs, settings, min_rate=fin.MIN_RATE)
     with open_study(out, "fin detect", settings) as study:
         study.manifest.update(model)
         run = study.analyze(
@@ -44,7 +43,7 @@ def fin_detect(inputs: Inputs, out: PathLike, settings: FinDetectSettings) -> St
         pulses = run.table("pulses")
         pulses = pulses.round(dict.fromkeys(pulses.select_dtypes("floating"), DECIMALS))
         study.write_table("pulses.csv", pulses)
-        study.write_raven("pulses", pulse_boxes(pulses, "score"))
+        study.write_raven("pulses", pulse_boxes(pulses, "score").assign(run=detector_run([study.settings | model])))
         write_candidates(study, run)
         analyze_into(study, pulses, run.effort(), run.table("noise"), settings)
     return study

@@ -13,6 +13,7 @@ from rorqual.study import OpenStudy, Run, Study
 from rorqual.study.decisions import SAME_PULSE_S, VERDICTS
 from rorqual.study.timeline import Timeline, nearest
 from rorqual.tables import numbers, read_batches
+from rorqual.workflows.review_marks import run_name
 
 CANDIDATES_FILE = "candidates.parquet"
 MAX_CANDIDATES = 2_000_000
@@ -38,6 +39,11 @@ def write_candidates(study: OpenStudy, run: Run) -> None:
 def read_candidates(study: Study) -> pd.DataFrame:
     """`stretch, stretch_s, score` of the peaks under the threshold. Only `fin detect` keeps any."""
     return pd.read_parquet(study.file(CANDIDATES_FILE)) if study.command == "fin detect" else _no_candidates()
+
+
+def detector_run(detectors: Sequence[Mapping[str, Any]]) -> str:
+    """The `run` column of the Raven tables of pulses that were detected like this."""
+    return run_name(pd.DataFrame(detectors)[["model_sha256", "threshold", "profile"]])
 
 
 def _no_candidates() -> pd.DataFrame:

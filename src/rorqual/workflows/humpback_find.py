@@ -15,10 +15,14 @@ from rorqual.humpback.search.examples import Example, read_examples
 from rorqual.humpback.search.features import BANDS_HZ, CONTEXT_S, MIN_RATE, RATE, measure_levels
 from rorqual.humpback.search.scanning import cut_passages, group_tasks, search_passages, task_key
 from rorqual.humpback.search.settings import ExampleSettings, SearchSettings
-from rorqual.recordings import ReadSettings, open_archive
+from rorqual.recordings import ReadSettings, Stretch, open_archive
 from rorqual.report.humpback.matches import write_matches_report
 from rorqual.settings import ComputeSettings, Inputs, PathLike, takes
 from rorqual.study import OpenStudy, Run, Study, open_study
+from rorqual.study.timeline import Stretches, Timeline
+from rorqual.workflows.match_corrections import MATCHES_FILE, AutomaticMatches, corrected_matches
+from rorqual.workflows.phrase_refresh import catch_up
+from rorqual.workflows.review_marks import reopen, run_column, settings_of
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +42,7 @@ def humpback_find(inputs: Inputs, out: PathLike, settings: FindSettings) -> Stud
     Another search with the same `out` does not listen to the recordings again. The results that it replaces are
     kept in a numbered folder under earlier/.
     """
+    catch_up(settings.catalogue)
     examples = read_examples(settings)
     archive = open_archive(inputs, settings, min_rate=MIN_RATE)
     with open_study(out, "humpback find", settings) as study:
@@ -45,26 +50,43 @@ def humpback_find(inputs: Inputs, out: PathLike, settings: FindSettings) -> Stud
             archive, measure_levels, key=(), rate=RATE, piece_s=PIECE_S, margin_s=CONTEXT_S, label="Listening"
         )
         matches = _place(_search(study, run, examples, settings), run, examples, settings.threshold)
-        effort = run.effort()
-        sites = heard_by_site(matches, effort)
-        study.write_table("matches.csv", matches)
-        study.write_table("sites.csv", sites)
-        study.write_raven("matches", _boxes(matches, run))
-        study.write_json(
-            "summary.json",
-            when_heard(matches, effort)
-            | {
-                "threshold": settings.threshold,
-                "examples": [
-                    {name: getattr(each, name) for name in ("recording", "channel", "begin_s", "end_s")}
-                    for each in examples
-                ],
-                "groups": sites[sites["site"] != ""].set_index("site").to_dict("index"),
-            },
-        )
-        write_matches_report(study, matches, sites, effort, examples, run.stretches, settings)
+        matches.to_parquet(study.draft(MATCHES_FILE))
+        _write_matches(study, run.effort(), examples, run.stretches, settings)
         _keep_earlier_search(study)
     return study
+
+
+def refresh_matches(study: Study) -> None:
+    """Write a search's tables and report again, as its review now leaves them."""
+    with reopen(study) as again:
+        timeline = Timeline(again.table("effort.csv"))
+        examples = [Example(**place, levels=np.empty(0), span=slice(0)) for place in again.summary["examples"]]
+        _write_matches(again, timeline.effort, examples, Stretches(timeline), settings_of(again, SearchSettings))
+
+
+def _write_matches(
+    study: OpenStudy,
+    effort: pd.DataFrame,
+    examples: Sequence[Example],
+    stretches: Sequence[Stretch],
+    settings: SearchSettings,
+) -> None:
+    places = [{name: getattr(each, name) for name in ("recording", "channel", "begin_s", "end_s")} for each in examples]
+    matches = corrected_matches(study, AutomaticMatches(study, Timeline(effort), places))
+    sites = heard_by_site(matches, effort)
+    study.write_table("matches.csv", matches)
+    study.write_table("sites.csv", sites)
+    study.write_raven("matches", match_boxes(matches, study.recordings).assign(**run_column(study)))
+    study.write_json(
+        "summary.json",
+        when_heard(matches, effort)
+        | {
+            "threshold": settings.threshold,
+            "examples": places,
+            "groups": sites[sites["site"] != ""].set_index("site").to_dict("index"),
+        },
+    )
+    write_matches_report(study, matches, sites, effort, examples, stretches, settings)
 
 
 def _search(study: OpenStudy, run: Run, examples: Sequence[Example], settings: SearchSettings) -> pd.DataFrame:
@@ -102,10 +124,12 @@ def _place(found: pd.DataFrame, run: Run, examples: Sequence[Example], threshold
     )
 
 
-def _boxes(matches: pd.DataFrame, run: Run) -> pd.DataFrame:
-    top_hz = np.array([min(stretch.rate, RATE) / 2 for stretch in run.stretches])
+def match_boxes(matches: pd.DataFrame, recordings: pd.DataFrame) -> pd.DataFrame:
+    """A box round each match, for Raven, given the rows of recordings.csv."""
+    rates = recordings.groupby("recording")["sample_rate"].min()
     boxes = matches[["recording", "channel", "begin_s", "end_s", "score", "heard"]]
-    return boxes.assign(low_hz=BANDS_HZ[0], high_hz=top_hz[matches["stretch"]], rank=matches.index + 1)
+    top_hz = matches["recording"].map(rates).astype(float).clip(upper=RATE) / 2
+    return boxes.assign(low_hz=BANDS_HZ[0], high_hz=top_hz, rank=matches.index + 1)
 
 
 def _keep_earlier_search(study: OpenStudy) -> None:

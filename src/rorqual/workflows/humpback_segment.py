@@ -12,10 +12,11 @@ from rorqual.humpback.structure.from_audio import segment_song
 from rorqual.humpback.structure.song import CLIP_S
 from rorqual.humpback.structure.spectra import MIN_RATE, RATE
 from rorqual.recordings import ReadSettings, open_archive
-from rorqual.report.humpback.structure import write_structure_report
 from rorqual.settings import ComputeSettings, Inputs, PathLike, takes
 from rorqual.study import Study, open_study
-from rorqual.workflows.humpback_structure import read_labels, with_labels, write_structure
+from rorqual.workflows.humpback_structure import read_labels, with_labels
+from rorqual.workflows.phrase_corrections import save_automatic
+from rorqual.workflows.phrase_refresh import catch_up, write_phrases
 
 PIECE_S = 900
 
@@ -29,6 +30,7 @@ def humpback_segment(inputs: Inputs, out: PathLike, settings: SegmentSettings) -
 
     Running it again on the same `out`, as with labels or a catalogue, listens only to audio that is new or changed.
     """
+    catch_up(settings.catalogue)
     saved = load_catalogue(settings.catalogue) if settings.catalogue else Catalogue(source="audio")
     if saved.source != "audio":
         raise UsageError(f"{settings.catalogue}: this catalogue was made from transcripts, so it holds no sounds")
@@ -40,9 +42,10 @@ def humpback_segment(inputs: Inputs, out: PathLike, settings: SegmentSettings) -
         sounds["end_s"] = (sounds["begin_s"] + sounds["duration_s"]).round(3)
         sounds["in_clip"] = np.array([each.duration_s < CLIP_S for each in run.stretches], bool)[sounds["stretch"]]
         chunks = [np.empty((0, FEATURES), np.float16), *(columns["features"] for _, columns in run.chunks("units"))]
-        found = segment_song(with_labels(sounds, labels), np.concatenate(chunks), saved, settings.lumping)
-        units = write_structure(study, found, run.effort())
-        write_structure_report(study, units, found.phrases, settings, run.stretches)
+        features = np.concatenate(chunks)
+        found = segment_song(with_labels(sounds, labels), features, saved, settings.lumping)
+        save_automatic(study, found, sounds, features, saved)
+        write_phrases(study, run.effort(), run.stretches, settings)
     return study
 
 

@@ -13,6 +13,7 @@ from rorqual.humpback.structure import catalogue
 from rorqual.humpback.structure.analysis import Structure, StructureSettings
 from rorqual.humpback.structure.summary import cycle_table, summarise, theme_table
 from rorqual.study import OpenStudy
+from rorqual.workflows.review_marks import run_column
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +63,8 @@ def write_structure(study: OpenStudy, found: Structure, effort: pd.DataFrame | N
     tables = {"units": units, "phrases": found.phrases, "themes": themes, "cycles": cycle_table(themes)}
     for level, table in tables.items():
         study.write_table(f"{level}.csv", table)
-        study.write_raven(level, table.loc[table["begin_s"].notna(), [*_BOX, *_RAVEN_LABELS[level]]])
+        boxes = table.loc[table["begin_s"].notna(), [*_BOX, *_RAVEN_LABELS[level]]]
+        study.write_raven(level, boxes.assign(**run_column(study)) if level == "phrases" else boxes)
     study.write_text(catalogue.FILE, found.catalogue.model_dump_json())
     study.write_json("summary.json", summarise(found.phrases, effort))
     return units

@@ -35,7 +35,8 @@ def write_matches_report(
     """Write report.html, given the rows of matches.csv, sites.csv and effort.csv."""
     report, others = PlayableReport("Humpback phrase search"), matches[~matches["is_example"]]
     report.heading("Findings")
-    report.bullets(_findings(matches, effort, settings.threshold))
+    review = study.manifest["review"].get("note")
+    report.bullets(_findings(matches, effort, settings.threshold, review))
     report.heading("Examples" if len(examples) > 1 else "Example")
     report.players([_example_clip(example, number) for number, example in enumerate(examples, start=1)])
 
@@ -62,19 +63,20 @@ def write_matches_report(
             near = pd.concat([others[others["heard"]].tail(_BORDERLINE), others[~others["heard"]].head(_BORDERLINE)])
             report.players([_match_clip(row, stretches) for row in near.itertuples()])
     report.heading("Methods")
-    report.paragraph(_methods(len(examples), settings))
+    report.paragraph(f"{_methods(len(examples), settings)} {review or 'The matches are automatic.'}")
     report.write(study)
 
 
-def _findings(matches: pd.DataFrame, effort: pd.DataFrame, threshold: float) -> list[str]:
+def _findings(matches: pd.DataFrame, effort: pd.DataFrame, threshold: float, review: str | None) -> list[str]:
+    scoring = f"{threshold:g} or more" + " (as corrected in review)" * bool(review)
     heard, searched = matches[matches["heard"]], f"{effort['duration_s'].sum() / 3600:,.2f} hours searched"
     if heard.empty:
-        lines = [f"The phrase was not heard in the {searched}: no match scores {threshold:g} or more."]
+        lines = [f"The phrase was not heard in the {searched}: no match scores {scoring}."]
     else:
         own = f", counting {count} given as an example" if (count := heard["is_example"].sum()) else ""
         lines = [
             f"The phrase was heard in {heard['recording'].nunique():,} of {effort['recording'].nunique():,} "
-            f"recordings ({searched}). Matches that score {threshold:g} or more: {len(heard):,}{own}."
+            f"recordings ({searched}). Matches that score {scoring}: {len(heard):,}{own}."
         ]
     if (times := heard["time"]).notna().any():
         lines.append(f"It was first heard on {times.min():%Y-%m-%d} and last on {times.max():%Y-%m-%d} (UTC).")
@@ -85,7 +87,7 @@ def _findings(matches: pd.DataFrame, effort: pd.DataFrame, threshold: float) -> 
             f"Weaker matches, which give no date: {len(weaker):,}, scoring up to {weaker['score'].max():.3f}. "
             "A faint or much changed rendition may be among them."
         )
-    return lines
+    return [*lines, review] if review else lines
 
 
 def _site_table(sites: pd.DataFrame) -> pd.DataFrame:
@@ -175,5 +177,5 @@ def _methods(examples: int, settings: SearchSettings) -> str:
         "more or fewer of its repeated units. Similarity is Dice's coefficient of the aligned spectra, less the cost "
         "of warping. Since whales repeat each phrase, a match's score averages its similarity with those of "
         f"neighbouring matches that sound like it. Matches that score {settings.threshold:g} or more were counted as "
-        "heard. Scores are not probabilities, and the matches are automatic."
+        "heard. Scores are not probabilities."
     )

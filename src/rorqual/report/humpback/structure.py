@@ -54,7 +54,8 @@ def write_structure_report(
         _catalogue(report, units, phrases[phrases["phrase_type"].isin(commonest)], stretches)
         _cycles(report, themes, cycles, palette)
     report.heading("Methods")
-    report.paragraph(_methods(settings, from_audio=summary["effort_s"] is not None))
+    review = study.manifest.get("review", {}).get("note", "All labels are automatic.")
+    report.paragraph(f"{_methods(settings, from_audio=summary['effort_s'] is not None)} {review}")
     report.write(study)
 
 
@@ -203,7 +204,7 @@ def _methods(settings: StructureSettings, *, from_audio: bool) -> str:
         "units to repeat. Phrases were clustered by the same alignment into types shared by all recordings (lumping "
         f"{settings.lumping:g}); the number of types was not set. {guidance} A theme is a run of one type, and a new "
         "cycle starts when the most often returning theme comes back. Which unit opens a phrase, and which theme "
-        "opens a cycle, are conventions. All labels are automatic."
+        "opens a cycle, are conventions."
     )
 
 

@@ -1,0 +1,81 @@
+"""Apply a review to the matches of `humpback find`."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rorqual.study import OpenStudy, Study
+from rorqual.study.decisions import Decisions
+from rorqual.study.timeline import Timeline
+from rorqual.workflows.review_marks import AUTOMATIC, mark_review
+
+MATCHES_FILE = f"{AUTOMATIC}/matches.parquet"
+
+_LEAST_OVERLAP = 0.5  # of the longer of a match and a judged span
+
+
+class AutomaticMatches:
+    """A search's matches before any correction, best first, and the `examples` (as in summary.json) it sought."""
+
+    def __init__(self, study: Study, timeline: Timeline, examples: Iterable[Mapping[str, Any]]) -> None:
+        self._store, self.timeline = Decisions(study.path), timeline
+        self.matches = pd.read_parquet(study.file(MATCHES_FILE))
+        self.fingerprint = self.matches[["recording", "channel", "begin_s", "end_s", "score"]]
+        self.spans = timeline.of_boxes(self.matches)
+        self.about = " ".join(map(_example_key, examples))
+        """What marks a verdict as this search's. It holds for any search that shares an example."""
+
+    def judged(self, until: float = math.inf) -> pd.DataFrame:
+        """Every match with its `verdict` or "", and then a row for each other span that was accepted."""
+        rows, ours = self._store.table("match", until=until), set(self.about.split())
+        rows = rows[[not ours.isdisjoint(about.split()) for about in rows["about"]]] if len(rows) else rows
+        verdicts, others = np.full(len(self.matches), "", "U6"), list[tuple[float, float]]()
+        order = np.argsort(self.spans[:, 0])
+        begins = self.spans[order, 0]
+        for (begin, end), verdict in zip(self.timeline.of_boxes(rows).tolist(), rows["value"], strict=True):
+            near = order[slice(*np.searchsorted(begins, [2 * begin - end, end]))]
+            same = near[same_span(self.spans[near], begin, end)]
+            verdicts[same] = verdict
+            others = [each for each in others if not same_span(np.array([each]), begin, end)[0]]
+            if verdict == "yes" and not len(same) and not math.isnan(begin):
+                others.append((begin, end))
+        judged = self.matches.assign(verdict=verdicts)
+        if not others:
+            return judged
+        begins, ends = np.array(others).T
+        added = self.timeline.locate(begins).rename(columns={"offset_s": "begin_s"}).drop(columns="recorder")
+        added = added.assign(end_s=(added["begin_s"] + ends - begins).round(4), is_example=False, verdict="yes")
+        return pd.concat([judged, added.assign(heard=True)], ignore_index=True).astype({"example": "Int64"})
+
+
+def corrected_matches(study: OpenStudy, automatic: AutomaticMatches) -> pd.DataFrame:
+    """The matches less those rejected, which go to rejected_matches.csv. An accepted one is heard at any score."""
+    revision = Decisions(study.path).revision()
+    judged = automatic.judged(revision)
+    yes, no = judged["verdict"] == "yes", judged["verdict"] == "no"
+    note = (
+        f"Matches accepted in review, which count as heard whatever their score: {yes.sum():,}. "
+        f"Matches rejected, which are left out: {no.sum():,}."
+    )
+    reviewed = (judged["verdict"] != "").any()
+    mark_review(study, revision, automatic.fingerprint, note if reviewed else "")
+    if not reviewed:
+        return automatic.matches
+    judged["heard"] = (judged["heard"] | yes) & ~no
+    study.write_table("rejected_matches.csv", judged[no])
+    return judged[~no].reset_index(drop=True)
+
+
+def same_span(spans: np.ndarray, begin: float, end: float) -> np.ndarray:
+    """Whether each row of (begin, end) is much the same span as this one."""
+    overlap = np.minimum(spans[:, 1], end) - np.maximum(spans[:, 0], begin)
+    return overlap > _LEAST_OVERLAP * np.maximum(spans[:, 1] - spans[:, 0], end - begin)
+
+
+def _example_key(example: Mapping[str, Any]) -> str:
+    place = f"{example['recording']}|{example['channel']}|{example['begin_s']:.0f}|{example['end_s']:.0f}"
+    return hashlib.sha256(place.encode()).hexdigest()[:12]
