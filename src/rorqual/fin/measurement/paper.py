@@ -40,7 +40,7 @@ def measure(audio: Audio, times_s: np.ndarray, earliest_s: np.ndarray, latest_s:
         "center_hz": (low_hz + high_hz) / 2,
         "peak_hz": hz[peak],
         "bandwidth_hz": high_hz - low_hz,
-        "snr_db": level_db - decibels(background),
+        "snr_db": np.where(quiet.any(axis=1), level_db - decibels(background), np.nan),
         "level_db": level_db,
     }
 

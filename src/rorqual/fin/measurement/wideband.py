@@ -73,7 +73,7 @@ def measure(audio: Audio, times_s: np.ndarray, earliest_s: np.ndarray, latest_s:
         "center_hz": np.where(cut, np.nan, center_hz),
         "peak_hz": HZ[peak] + BIN_HZ * _vertex(spectrum, peak),
         "bandwidth_hz": np.where(cut, np.nan, bandwidth_hz),
-        "snr_db": level_db - decibels(background),
+        "snr_db": np.where(recorded.any(axis=1), level_db - decibels(background), np.nan),
         "level_db": level_db,
     }
 

@@ -14,12 +14,14 @@ from rorqual.fin.songs.likelihood import (
     kernel,
     step_score,
 )
+from rorqual.fin.songs.train import MIN_PULSES
 
 NONE = -1
-HISTORIES = 2  # kept at each pulse, each through a different note before it; one more slot opens a song there
+HISTORIES = 3  # kept at each pulse, each through a different note before it; one more slot opens a song there
 SLOTS = HISTORIES + 1
-BEAM = 5.0  # a history this far behind the best at its pulse is not followed
+BEAM = 9.0  # a history further behind the best at its pulse is dropped; learning a doublet can cost nearly this
 WORST_LINK = -6.0
+CROWD_COST = 3.0  # a crowd holds many chains to choose from, so one found there needs this much more evidence
 
 
 class Chains(NamedTuple):
@@ -99,7 +101,7 @@ def _history(free: np.ndarray, back: np.ndarray, state: int, notes: np.ndarray) 
 
 
 @kernel
-def settle(chains: Chains, min_pulses: int) -> np.ndarray:
+def settle(chains: Chains, crowded: np.ndarray) -> np.ndarray:
     """Undo the chains too short or too weak to be songs, and name each pulse's song by its first note (or NONE)."""
     song, notes = np.full(len(chains.after), NONE), np.empty(len(chains.after), np.int64)
     for first in range(len(song)):
@@ -108,9 +110,9 @@ def settle(chains: Chains, min_pulses: int) -> np.ndarray:
         count = follow(chains.after, first, notes)
         evidence = 0.0
         for at in range(count - 1):
-            evidence += chains.gain[notes[at]]
+            evidence += chains.gain[notes[at]] - CROWD_COST * crowded[notes[at]] / (count - 1)
         for note in notes[:count]:
-            if count >= min_pulses and evidence >= SONG_COST - 0.5:
+            if count >= MIN_PULSES and evidence >= SONG_COST - 0.5:
                 song[note] = first
             else:
                 chains.before[note] = chains.after[note] = NONE

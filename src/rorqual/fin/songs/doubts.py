@@ -34,7 +34,7 @@ def doubtful_steps(pulses: np.ndarray, chains: Chains, contested: np.ndarray) ->
                 halves += is_half
                 half += other * is_half
                 repeats += abs(other - step) <= SAME_STEP_S
-                in_turn += is_half == (away % 2 == 1)
+                in_turn += is_half if away % 2 else abs(other - step) <= 0.1 * step
 
         doubled = halves >= max(1, 0.1 * others)
         if doubled and others >= 6 and in_turn >= 0.85 * others:

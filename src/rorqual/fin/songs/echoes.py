@@ -14,7 +14,6 @@ CONTEXT_S = 120.0
 FIRST_ARRIVAL_DB = 1.5  # how much louder a later arrival must be for the first to count as its echo
 EARLIEST_S, LATEST_S = -7.0, 10.0
 NOTES = 7  # on each side
-TAIL_S = 1.8
 
 
 @kernel
@@ -56,8 +55,21 @@ def echo_chance(pulses: np.ndarray) -> np.ndarray:
             echo = early[pair] if lead_db < 0 else late[pair]
             which = 0.5 + abs(lead_db) / 6 if abs(lead_db) < 3 else 1.0  # of two equal arrivals, either will do
             # Delays that nearly match show how many would match by accident.
-            chance[echo] = max(chance[echo], which * (1 - (0.6 + near_misses / 2) / repeats))
+            no_accident = 1 - (0.6 + near_misses / 2) / repeats
+            # An echo goes with most notes; a beat between two singers' tempos, with few.
+            share = (repeats + 1) / _as_loud(pulses, early[pair] + late[pair] - echo)
+            chance[echo] = max(chance[echo], which * no_accident * min(share / 0.33, 1.0) ** 2)
     return chance
+
+
+@kernel
+def _as_loud(pulses: np.ndarray, pulse: int) -> int:
+    """How many pulses nearby are about as loud as this one, itself included."""
+    first, last = around(pulses, pulse, CONTEXT_S)
+    count = 0
+    for other in range(first, last):
+        count += not abs(pulses[other, LEVEL] - pulses[pulse, LEVEL]) > 4
+    return count
 
 
 @kernel
@@ -73,12 +85,12 @@ def mark_echoes(pulses: np.ndarray, sung: np.ndarray, chains: Chains, echo: np.n
             if sung[pulse] or echo[pulse] or delay < EARLIEST_S or loss < -5:
                 continue
             repeats = notes = 0
+            soon = False  # two singers' tempos can beat against each other, but then a delay is slow to return
             for links, others in ((chains.before, past), (chains.after, future)):
                 for at in range(1, follow(links, note, others)):
-                    repeats += _arrives(pulses, sung, others[at], delay, loss)
-                    notes += 1
-            is_tail = abs(delay) < TAIL_S and not loss < 2
-            echo[pulse] = is_tail or repeats >= max(0.27 * notes, min(3, notes - 1))
+                    arrives = _arrives(pulses, sung, others[at], delay, loss)
+                    repeats, notes, soon = repeats + arrives, notes + 1, soon or (arrives and at <= 2)
+            echo[pulse] = soon and repeats >= max(0.27 * notes, min(3, notes - 1))
 
 
 @kernel

@@ -7,8 +7,8 @@ doublets and irregular mixtures of two notes are all learned as the song goes. S
 import numba
 import numpy as np
 
-# The columns of `pulses`, a matrix with one pulse on each row, in order of time. Only the time is always known.
-TIME, HZ, LEVEL, WIDTH = range(4)
+# The columns of `pulses`, a matrix with one pulse on each row, in order of time. A measurement may be NaN.
+TIME, HZ, LEVEL, WIDTH, ECHO_CHANCE = range(5)
 
 SHORTEST_S, LONGEST_S = 6.5, 45.5  # intervals from 7 to 45 s, and their jitter
 ECHO_S = 6.0  # the arrivals of one note follow each other more closely than this
@@ -23,7 +23,7 @@ UNKNOWN = (0.15, 0.08, 0.15)  # densities that stand in for a measurement that i
 
 STRAYS_PER_S = 1 / 2000  # pulses that belong to no song, where nothing suggests more
 RIVALS_S = 250.0
-RIVAL_SHARE = 0.6
+RIVAL_SHARE = 0.55  # how many of the crowded pulses count as chance; the rest are taken to be song
 SONG_COST = 5.5  # the evidence that it takes to believe in one more song
 
 # Not `fastmath=True`, which would compile the tests for NaN away.
@@ -130,7 +130,8 @@ def changes_path(pulses: np.ndarray, earlier: int, later: int) -> bool:
         as_loud = not (abs(losses[0]) > 5 or abs(losses[1]) > 5)
         # A third arrival, evenly spaced, makes a mirror image without any change of path.
         third = 0 <= later + side < len(pulses) and abs(pulses[later + side, TIME] - pulses[later, TIME] - lag) < 0.4
-        if mirrored and as_loud and not third:
+        recurs = max(pulses[earlier, ECHO_CHANCE], pulses[twin, ECHO_CHANCE]) > 0.3
+        if mirrored and as_loud and recurs and not third:
             return True
     return False
 
@@ -147,7 +148,7 @@ def around(pulses: np.ndarray, pulse: int, reach_s: float) -> tuple[int, int]:
 
 
 @kernel
-def crowding(pulses: np.ndarray, echo: np.ndarray) -> np.ndarray:
+def crowding(pulses: np.ndarray) -> np.ndarray:
     """From 0 to 1: whether each pulse lies too near another, about as loud or louder, for one whale to sing both."""
     crowded = np.zeros(len(pulses))
     for pulse in range(len(pulses)):
@@ -156,7 +157,8 @@ def crowding(pulses: np.ndarray, echo: np.ndarray) -> np.ndarray:
             if other != pulse:
                 louder = pulses[pulse, LEVEL] - pulses[other, LEVEL]
                 rivals = bump(louder, 3.0) / bump(0.0, 3.0) if louder > 0 else 1.0
-                crowded[pulse] = max(crowded[pulse], rivals * (1 - 0.85 * echo[other]) * (1 - 0.85 * echo[pulse]))
+                direct = (1 - 0.85 * pulses[other, ECHO_CHANCE]) * (1 - 0.85 * pulses[pulse, ECHO_CHANCE])
+                crowded[pulse] = max(crowded[pulse], rivals * direct)
     return crowded
 
 

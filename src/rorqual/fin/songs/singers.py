@@ -11,7 +11,7 @@ import numpy as np
 from rorqual.fin.songs.chains import NONE, Chains, link_best, settle
 from rorqual.fin.songs.doubts import doubtful_steps
 from rorqual.fin.songs.echoes import echo_chance, mark_echoes
-from rorqual.fin.songs.likelihood import ECHO_S, LONGEST_S, TIME, crowding, rarity
+from rorqual.fin.songs.likelihood import ECHO_CHANCE, ECHO_S, LONGEST_S, TIME, crowding, rarity
 from rorqual.fin.songs.mending import mend
 from rorqual.fin.songs.train import MIN_PULSES, Drop, Links, Train
 
@@ -19,6 +19,7 @@ MAX_SINGERS = 6
 MENDINGS = 2
 BLOCK = 50_000  # pulses linked at a time, to bound memory
 APART_S = 1000.0  # longer than any context
+SMEAR_S = 1.8
 HOPELESS = 40  # pulses within one longest interval; this also bounds the work for each pulse
 
 
@@ -34,7 +35,7 @@ def link(train: Train) -> Links:
         rows = first + np.flatnonzero(possible)
         level_db = np.where(np.isnan(train.level_db[rows]).all(), train.snr_db[rows], train.level_db[rows])
         hz = np.where(np.isnan(train.own_center_hz[rows]), train.center_hz[rows], train.own_center_hz[rows])
-        pulses = np.column_stack([clock_s[possible], hz, level_db, train.bandwidth_hz[rows]])
+        pulses = np.column_stack([clock_s[possible], hz, level_db, train.bandwidth_hz[rows], np.zeros(len(rows))])
         pulses[np.isinf(pulses)] = np.nan
         song, links.dropped[rows], links.doubtful[rows] = _untangle(pulses, _merit(train, rows, gap_s[rows]))
         links.song[rows] = first + song
@@ -56,8 +57,8 @@ def _merit(train: Train, rows: np.ndarray, gap_s: np.ndarray) -> np.ndarray:
 
 def _untangle(pulses: np.ndarray, merit: np.ndarray) -> Links:
     count = len(pulses)
-    chance = echo_chance(pulses)
-    crowded = crowding(pulses, chance)
+    chance = pulses[:, ECHO_CHANCE] = echo_chance(pulses)
+    crowded = crowding(pulses)
     merit = merit + 1.5 * np.log1p(-chance)
 
     chains = Chains(np.full(count, NONE), np.full(count, NONE), np.zeros(count))
@@ -66,7 +67,7 @@ def _untangle(pulses: np.ndarray, merit: np.ndarray) -> Links:
     for _ in range(MAX_SINGERS):
         worth[free] = merit[free] + rarity(pulses, free, free[crowded[free] > 0.01], crowded)
         link_best(pulses, free, worth, chains)
-        song = settle(chains, MIN_PULSES)
+        song = settle(chains, crowded)
         if (song[free] == NONE).all():
             break
         mark_echoes(pulses, song != NONE, chains, echo)
@@ -74,7 +75,7 @@ def _untangle(pulses: np.ndarray, merit: np.ndarray) -> Links:
 
     for _ in range(MENDINGS):
         mend(pulses, worth, song != NONE, echo, chains)
-        song = settle(chains, MIN_PULSES)
+        song = settle(chains, crowded)
         echo[:] = False
         mark_echoes(pulses, song != NONE, chains, echo)
 
@@ -88,4 +89,7 @@ def _reasons(time_s: np.ndarray, sung: np.ndarray, echo: np.ndarray) -> np.ndarr
     left = np.flatnonzero(~sung & ~echo)
     run = np.cumsum(np.diff(time_s[left], prepend=-np.inf) > LONGEST_S)
     dropped[left] = np.where(np.bincount(run)[run] >= MIN_PULSES, Drop.TANGLED, Drop.FEW_PULSES)
+    # What is left just beside a note is the rest of its sound, smeared by paths too close to tell apart.
+    beside = np.diff(time_s) < SMEAR_S
+    dropped[1:][beside & sung[:-1] & ~sung[1:]] = dropped[:-1][beside & sung[1:] & ~sung[:-1]] = Drop.ECHO
     return dropped
