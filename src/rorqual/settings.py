@@ -6,9 +6,9 @@ import os
 import tomllib
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, overload
+from typing import Annotated, Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, overload
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from rorqual.errors import UsageError
 
@@ -24,6 +24,10 @@ S = TypeVar("S", bound="Settings")
 def as_paths(inputs: Inputs) -> list[str]:
     """One path or several, as a list of strings."""
     return [os.fspath(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+
+
+Paths = Annotated[tuple[Path, ...], BeforeValidator(as_paths)]
+"""A setting that takes one path or several."""
 
 
 class Settings(BaseModel):

@@ -5,3 +5,6 @@ RATE = 200
 
 MARGIN_S = 120
 """Context on either side of a piece of audio. Nothing about a pulse may depend on sound further away."""
+
+MIN_RATE = 49.5
+"""The lowest rate that holds the song: a nominal 50 Hz that runs a little slow."""

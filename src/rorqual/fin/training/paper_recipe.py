@@ -14,11 +14,11 @@ from rorqual.fin.labels import LabelledAudio
 from rorqual.fin.networks.paper import PaperNetwork
 from rorqual.fin.networks.template import TemplateMatcher
 from rorqual.fin.training.loop import beside
+from rorqual.fin.training.settings import EPOCHS
 
 WINDOW = PAPER_WINDOW_S * RATE
 OVERSAMPLING = 4
 NOISE_SNR_DB = -3.0
-EPOCHS = 50
 BATCH = 16
 LEARNING_RATE = 1e-3
 DECAY = 0.97
@@ -37,18 +37,9 @@ def cut_windows(sources: Iterable[LabelledAudio]) -> Windows:
     """A window around each pulse, and windows end to end through the labelled time without one."""
     positive, negative = [np.empty((0, WINDOW), np.float32)], [np.empty((0, WINDOW), np.float32)]
     for labelled in sources:
-        spans_s = [(0, labelled.audio.duration_s)] if labelled.complete_s is None else labelled.complete_s
-        centres_s = np.concatenate([np.empty(0), *(_tile(*span_s) for span_s in spans_s)])
-        clear = labelled.without_pulse(centres_s, PAPER_WINDOW_S / 2 + 0.5)
         positive.append(_around(labelled.audio.samples, labelled.pulses_s))
-        negative.append(_around(labelled.audio.samples, centres_s[clear]))
+        negative.append(_around(labelled.audio.samples, labelled.empty_windows_s()))
     return Windows(np.concatenate(positive), np.concatenate(negative))
-
-
-def _tile(begin_s: float, end_s: float) -> np.ndarray:
-    """Centres of windows that fill a span. A short span, such as a rejected detection, gets one."""
-    count = max(1, int((end_s - begin_s) / PAPER_WINDOW_S))
-    return (begin_s + end_s) / 2 + PAPER_WINDOW_S * (np.arange(count) - (count - 1) / 2)
 
 
 def _around(samples: np.ndarray, centres_s: np.ndarray) -> np.ndarray:
