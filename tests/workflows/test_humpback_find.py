@@ -96,8 +96,8 @@ def test_a_second_search_reuses_the_features_and_keeps_the_first(archive, study,
     monkeypatch.setattr("rorqual.study.pieces.listen", lambda *_: pytest.fail("listened again"))
     for _ in range(2):
         matches = pd.read_csv(find(archive, out, **example(archive, "A", "C")).file("matches.csv"))
-    heard = matches[matches["heard"]]
-    assert set(zip(heard["example"], true_types(archive, heard), strict=True)) == {(1, "A"), (2, "C")}
+    best = matches.head(sum((phrases["phrase_type"] != "B").sum() for phrases in archive[1].values()))
+    assert set(zip(best["example"], true_types(archive, best), strict=True)) == {(1, "A"), (2, "C")}
     assert [each.name for each in (out / "earlier").iterdir()] == ["1"]
     earlier = rorqual.Study(out / "earlier" / "1")
     assert earlier.settings == study.settings

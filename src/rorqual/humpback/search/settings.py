@@ -48,6 +48,6 @@ class ExampleSettings(Settings):
 
 
 class SearchSettings(Settings):
-    threshold: float = Field(default=0.62, gt=0, le=1, description="The score from which a match counts as heard.")
+    threshold: float = Field(default=0.65, gt=0, le=1, description="The score from which a match counts as heard.")
     min_score: float = Field(default=0.2, ge=0.1, le=1, description="Weaker matches are not listed, unless heard.")
     semitones: float = Field(default=4, ge=0, le=12, description="How far the phrase's pitch may lie up or down.")
