@@ -112,6 +112,11 @@ def test_audio_shorter_than_a_frame_is_explained(cli, tmp_path):
     assert "enough sound" in outcome.err
 
 
+def test_a_band_that_was_not_recorded_is_refused(songs, tmp_path):
+    with pytest.raises(rorqual.RorqualError, match="sample rate of 4000 Hz"):
+        rorqual.humpback_topics(songs / "one.wav", tmp_path, low_hz=3000)
+
+
 def test_score_prints_the_studys_own_figures_and_draws_them(cli, study, tmp_path):
     result = json.loads(cli("humpback", "score", study.path, "-o", tmp_path).out)
     assert (result["ari"], result["perplexity"]) == (study.summary["ari"], study.summary["perplexity"])

@@ -19,7 +19,7 @@ from rorqual.humpback.sweep.trial import Judge
 from rorqual.humpback.topics.documents import label_documents, topic_runs
 from rorqual.humpback.topics.embeddings import model_hash
 from rorqual.humpback.topics.rost import fit_topics
-from rorqual.humpback.topics.settings import MIN_RATE, ModelSettings
+from rorqual.humpback.topics.settings import ModelSettings
 from rorqual.recordings import Archive, ReadSettings, open_archive
 from rorqual.report.humpback.sweep import Sweep, write_sweep_report
 from rorqual.report.humpback.topics import Findings
@@ -45,7 +45,7 @@ def humpback_sweep(inputs: Inputs, out: PathLike, settings: SweepSettings) -> St
     The winner is written to best.toml, for `humpback topics --config`.
     """
     space = parse_space(settings.vary, settings)
-    archive = open_archive(inputs, settings, min_rate=MIN_RATE)
+    archive = open_archive(inputs, settings, min_rate=settings.min_rate())
     settings.check_size(sum(stretch.duration_s for stretch in archive.stretches), MAX_HOURS)
     phrases, units = _truth(archive, settings)
     with open_study(out, "humpback sweep", settings) as study:

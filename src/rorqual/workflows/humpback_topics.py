@@ -12,7 +12,7 @@ from rorqual.humpback.topics import features, files
 from rorqual.humpback.topics.documents import Documents, label_documents, make_documents, summarise_topics, topic_runs
 from rorqual.humpback.topics.embeddings import model_hash
 from rorqual.humpback.topics.rost import TopicModel, fit_topics
-from rorqual.humpback.topics.settings import MIN_RATE, ModelSettings
+from rorqual.humpback.topics.settings import ModelSettings
 from rorqual.humpback.topics.vocabulary import learn_vocabulary, sample_frames
 from rorqual.recordings import Archive, ReadSettings, open_archive
 from rorqual.report.humpback.topics import Findings, PictureSettings, write_topics_report
@@ -44,10 +44,10 @@ def humpback_topics(inputs: Inputs, out: PathLike, settings: TopicsSettings) -> 
         source = files.read_words(paths, settings.vocabulary if "vocabulary" in settings.model_fields_set else None)
         durations = source.table.groupby("recording")["end_s"].max().to_dict()
     else:
-        source = open_archive(inputs, settings, min_rate=MIN_RATE)
+        source = open_archive(inputs, settings, min_rate=settings.min_rate())
         settings.check_size(sum(stretch.duration_s for stretch in source.stretches), MAX_HOURS)
         durations = {recording.path: recording.duration_s for recording in source.recordings}
-    truth = _truth(durations, settings)
+    truth = {} if word_files and not settings.annotations else _truth(durations, settings)
     with open_study(out, "humpback topics", settings) as study:
         if isinstance(source, Archive):
             study.manifest["model_hash"] = model_hash(settings)

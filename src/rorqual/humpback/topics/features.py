@@ -1,6 +1,6 @@
 """Sound as standardised frames: mel spectra, or a network's embeddings."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -50,7 +50,7 @@ def frame_step_s(settings: FeatureSettings) -> float:
 def describe(audio: Audio, settings: FeatureSettings) -> Tables:
     """The table `frames`: `time_s`, `features` (bytes, by frame) and `contrast_db`, the height over the noise."""
     window, hop = (round(length * audio.rate / RATE) for length in (_WINDOW, _HOP))
-    band = {"bands": settings.mel_bands, "low_hz": settings.low_hz, "high_hz": settings.high_hz}
+    band: dict[str, Any] = {"bands": settings.mel_bands, "low_hz": settings.low_hz, "high_hz": settings.high_hz}
     mel = mel_spectrogram(audio.samples, audio.rate, window=window, hop=hop, power=1, **band)
     magnitudes = mel.values
     magnitudes *= 2**31  # the scale for which MBARI chose PCEN's bias

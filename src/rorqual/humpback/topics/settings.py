@@ -6,11 +6,15 @@ from rorqual.humpback.topics.features import FeatureSettings, frame_step_s
 from rorqual.humpback.topics.rost import RostSettings
 from rorqual.humpback.topics.vocabulary import VocabularySettings
 
-MIN_RATE = 2000
+_MIN_RATE = 2000
 _MAX_COUNTS = 250_000_000  # documents times topics: 1 GB
 
 
 class ModelSettings(RostSettings, DocumentSettings, VocabularySettings, FeatureSettings):
+    def min_rate(self) -> float:
+        """The lowest sample rate that holds a useful part of the band."""
+        return max(_MIN_RATE, 2.5 * self.low_hz)
+
     def document_words(self) -> int:
         """The whole number of frames that is nearest to `document_s`."""
         return max(1, round(self.document_s / frame_step_s(self)))
