@@ -1,5 +1,6 @@
 from .errors import RorqualError as RorqualError
 from .errors import UsageError as UsageError
+from .review.command import review_study as review_study
 from .study.folder import Study as Study
 from .workflows.demo import demo as demo
 from .workflows.fin_analyze import fin_analyze as fin_analyze

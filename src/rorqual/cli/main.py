@@ -26,7 +26,8 @@ class Workflows(click.Group):
         if name and not isinstance(command, click.Group):
             from rorqual.cli.commands import build_command
 
-            command = build_command(name, name if ctx.parent is None else f"{self.name}_{name}")
+            function = name if ctx.parent is None else f"{self.name}_{name}"
+            command = build_command(name, "review_study" if name == "review" else function)
         return name, command, rest
 
 
@@ -36,6 +37,7 @@ rorqual = Workflows(
     {
         "demo": "Run both species' pipelines on simulated song.",
         "inspect": "List recordings, their times, gaps and problems.",
+        "review": "See, hear and correct a study's results on a local page.",
         "simulate": "Write simulated recordings with known truth.",
     },
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},

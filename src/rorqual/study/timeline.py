@@ -88,8 +88,17 @@ class Timeline:
 
     def bounds(self, position: float) -> tuple[float, float]:
         """Where the stretch that holds a position begins and ends."""
-        number = self._stretch[self.part(position)]
-        return float(self._origins[number]), float(self._origins[number] + self._lengths_s[number])
+        first, last = self.stretch_edges(position)
+        return float(first), float(last)
+
+    def stretch_edges(self, positions: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """The `bounds` of many positions."""
+        number = self._stretch[self.part(positions)]
+        return self._origins[number], self._origins[number] + self._lengths_s[number]
+
+    def part_spans(self, parts: np.ndarray) -> np.ndarray:
+        """A row of (begin, end) for some rows of `effort`."""
+        return np.column_stack([self._begins, self._begins + self._duration_s])[parts]
 
     def window(self, begin: float, end: float, margin_s: float) -> tuple[float, float]:
         """A span widened by a margin, as far as its stretch reaches."""
@@ -111,7 +120,7 @@ class Timeline:
             first_s, last_s = self._offset_s[part] + np.clip(
                 [begin - self._begins[part], end - self._begins[part]], 0, self._duration_s[part]
             )
-            if last_s > first_s:
+            if last_s > first_s + 1e-4:
                 file = self.effort["recording"].iat[part], int(self.effort["channel"].iat[part])
                 found.append((*file, float(first_s), float(last_s)))
         return found
@@ -144,7 +153,7 @@ class Stretches(Sequence[Stretch]):
         return self._opened[number]
 
 
-def nearest(positions: np.ndarray, among: np.ndarray, within: float) -> np.ndarray:
+def nearest(positions: np.ndarray, among: np.ndarray, within: float | np.ndarray) -> np.ndarray:
     """For each position, the index of the nearest in `among` (which is sorted), or -1 if none is `within` reach."""
     if not len(among):
         return np.full(len(positions), -1)

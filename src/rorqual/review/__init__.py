@@ -1,0 +1,1 @@
+"""The local page on which a person sees, hears and corrects a study's results."""
