@@ -25,7 +25,7 @@ def measure_pulses(audio: Audio, times_s: np.ndarray, profile: Profile = "global
     fences = np.concatenate([[0], (times_s[1:] + times_s[:-1]) / 2, [audio.duration_s]])
     estimator = paper if profile == "mediterranean" else wideband
 
-    found = {name: np.empty(len(times_s)) for name in COLUMNS}
+    found: Columns = {name: np.empty(len(times_s)) for name in COLUMNS}
     for first in range(0, len(times_s), estimator.BATCH):
         rows = slice(first, first + estimator.BATCH)
         for name, values in estimator.measure(audio, times_s[rows], fences[:-1][rows], fences[1:][rows]).items():

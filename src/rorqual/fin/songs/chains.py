@@ -21,7 +21,7 @@ HISTORIES = 3  # kept at each pulse, each through a different note before it; on
 SLOTS = HISTORIES + 1
 BEAM = 9.0  # a history further behind the best at its pulse is dropped; learning a doublet can cost nearly this
 WORST_LINK = -6.0
-CROWD_COST = 3.0  # a crowd holds many chains to choose from, so one found there needs this much more evidence
+CROWD_COST = 0.6  # a crowd holds so many chains that the best of them gains about this much a link by luck
 
 
 class Chains(NamedTuple):
@@ -110,7 +110,7 @@ def settle(chains: Chains, crowded: np.ndarray) -> np.ndarray:
         count = follow(chains.after, first, notes)
         evidence = 0.0
         for at in range(count - 1):
-            evidence += chains.gain[notes[at]] - CROWD_COST * crowded[notes[at]] / (count - 1)
+            evidence += chains.gain[notes[at]] - CROWD_COST * crowded[notes[at]]
         for note in notes[:count]:
             if count >= MIN_PULSES and evidence >= SONG_COST - 0.5:
                 song[note] = first

@@ -18,7 +18,7 @@ MIN_BID = 0.05
 def mend(pulses: np.ndarray, worth: np.ndarray, sung: np.ndarray, echo: np.ndarray, chains: Chains) -> None:
     """Cut weak links and tie the ends anew. A pulse that is not `sung` may join a song, unless it is an `echo`."""
     _cut_weak_links(chains)
-    ends = np.flatnonzero((chains.after == NONE) & ~echo)
+    ends: np.ndarray = np.flatnonzero((chains.after == NONE) & ~echo)
     reach = 1
     for end in ends:
         while end + reach < len(pulses) and pulses[end + reach, TIME] - pulses[end, TIME] <= LONGEST_S:
