@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rorqual.humpback.structure.analysis import _unused_names
+from rorqual.humpback.structure.analysis import unused_names
 from rorqual.humpback.structure.themes import UNCLEAR
 
 _HEIR_SHARE = 0.25  # of a named type's phrases, which a new type must hold to inherit the name
@@ -82,7 +82,7 @@ class Song:
         named = {each.name for each in self.phrases if not each.automatic}
         for letter, fresh in zip(
             [letter for letter in letters if letter in named],
-            _unused_names([*letters, *named, *reserved]),
+            unused_names([*letters, *named, *reserved]),
             strict=False,
         ):
             for index in self._of_types([(letter, True)]):

@@ -80,6 +80,18 @@ def _all_pairs(
     return distances
 
 
+def successive_distances(phrases: Phrases) -> tuple[np.ndarray, np.ndarray]:
+    """From each phrase to the next: when aligned, and when their units are paired at random."""
+    aligned, shuffled = np.empty((2, len(phrases) - 1))
+    for top in range(0, len(aligned), _TILE):
+        tile = phrases[top : top + _TILE + 1]
+        unlike, shares, edges = tile.units.unlike(tile.units), tile.shares, tile.edges
+        aligned[top : top + _TILE] = np.diag(_all_pairs(unlike, shares, edges, shares, edges), 1)
+        sums = np.add.reduceat(np.add.reduceat(unlike * shares * shares[:, None], edges[:-1]), edges[:-1], axis=1)
+        shuffled[top : top + _TILE] = np.diag(sums, 1)
+    return aligned, shuffled
+
+
 def phrase_distances(first: Phrases, second: Phrases | None = None) -> np.ndarray:
     """The distance from each of `first` to each of `second`, or among `first` alone."""
     distances = np.zeros((len(first), len(first if second is None else second)), np.float32)

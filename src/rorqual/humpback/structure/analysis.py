@@ -13,13 +13,12 @@ from pydantic import Field, field_validator
 
 from rorqual.humpback.structure.boundaries import find_phrases, habit_cues
 from rorqual.humpback.structure.catalogue import Catalogue, Example, PhraseType, Unit
-from rorqual.humpback.structure.phrase_types import EXAMPLES, Typing, choose_examples, type_phrases
+from rorqual.humpback.structure.phrase_types import EXAMPLES, choose_examples, type_phrases
 from rorqual.humpback.structure.stream import Phrases, Stream, evenly, runs
 from rorqual.humpback.structure.themes import UNCLEAR, number_themes
 from rorqual.settings import Settings, as_paths
 
 _BOUT_BREAK_S = 30
-_PASSES = 1
 _GUIDES = 200  # known phrases that guide the cuts, at most
 _PLACE = ["recording", "channel", "site", "begin_s", "end_s", "time", "low_hz", "high_hz"]
 
@@ -67,7 +66,7 @@ def labelled_phrases(units: pd.DataFrame, stream: Stream) -> tuple[Phrases, np.n
 def cut_bouts(units: pd.DataFrame, stream: Stream, cues: np.ndarray, known: Phrases) -> np.ndarray:
     """The edges of the phrases of all bouts, from 0 to the number of units.
 
-    They are cut more than once. Units like those that opened phrases become likelier to, so that a phrase starts
+    They are cut twice. Units like those that opened phrases become likelier to, so that a phrase starts
     on the same unit in every cycle and recording.
     """
     boxed, sizes = labelled_phrases(units, stream)
@@ -78,10 +77,7 @@ def cut_bouts(units: pd.DataFrame, stream: Stream, cues: np.ndarray, known: Phra
         firsts = [rows.start + find_phrases(stream[rows], cues[rows], guides, sizes[rows])[:-1] for rows in bouts]
         return np.concatenate([*firsts, [len(stream)]])
 
-    edges = cut(cues)
-    for _ in range(_PASSES):
-        edges = cut(cues + habit_cues(stream, edges))
-    return edges
+    return cut(cues + habit_cues(stream, cut(cues)))
 
 
 def build_structure(units: pd.DataFrame, phrases: Phrases, saved: Catalogue, known: Stream, limit: float) -> Structure:
@@ -105,7 +101,7 @@ def build_structure(units: pd.DataFrame, phrases: Phrases, saved: Catalogue, kno
     typing = type_phrases(phrases, bout, given, examples + phrases[taught], np.r_[types, given[taught]], limit)
 
     heard = pd.unique(typing.type[typing.type >= len(names)]).tolist()
-    name_of = dict(enumerate(names)) | dict(zip(heard, _unused_names(names), strict=False)) | {-1: UNCLEAR}
+    name_of = dict(enumerate(names)) | dict(zip(heard, unused_names(names), strict=False)) | {-1: UNCLEAR}
     units = units.assign(phrase=np.repeat(np.arange(1, len(phrases) + 1), np.diff(phrases.edges)))
     table = _phrase_table(units, phrases).assign(
         phrase_type=pd.Series(typing.type).map(name_of).astype("str"),
@@ -114,9 +110,10 @@ def build_structure(units: pd.DataFrame, phrases: Phrases, saved: Catalogue, kno
         unheard=bool(saved.phrase_types) & ((typing.type < 0) | (typing.type >= len(saved.phrase_types))),
     )
     table = number_themes(table)
-    entries = [*saved.phrase_types]
+    entries, unit_names = [*saved.phrase_types], units["unit"].to_numpy()
     for number in [*range(len(entries), len(names)), *heard]:
-        entries.append(PhraseType(name=name_of[number], examples=_examples(typing, number, table, units, phrases)))
+        best = _examples(choose_examples(typing, number), table, unit_names, phrases)
+        entries.append(PhraseType(name=name_of[number], examples=best))
     units = units.join(table.set_index("phrase")[["phrase_type", "theme", "cycle"]], on="phrase")
     leading = ["recording", "channel", "site", "begin_s", "end_s", "time", "phrase", "phrase_type", "theme", "cycle"]
     table = table[[*leading, *table.columns.drop(leading)]]
@@ -145,16 +142,16 @@ def _phrase_table(units: pd.DataFrame, phrases: Phrases) -> pd.DataFrame:
     return spans(units, "phrase").assign(units=np.add.reduceat(phrases.units.count, phrases.edges[:-1]).astype(int))
 
 
-def _examples(typing: Typing, number: int, table: pd.DataFrame, units: pd.DataFrame, phrases: Phrases) -> list[Example]:
+def _examples(chosen: np.ndarray, table: pd.DataFrame, unit_names: np.ndarray, phrases: Phrases) -> list[Example]:
+    places = table.iloc[chosen][["recording", "channel", "begin_s", "end_s"]].astype(object)
     examples = []
-    for k in choose_examples(typing, number):
-        rows, place = slice(*phrases.edges[k : k + 2]), table.iloc[k][["recording", "channel", "begin_s", "end_s"]]
-        saved = saved_units(units["unit"].iloc[rows], phrases.units[rows])
-        examples.append(Example(**{name: None if pd.isna(each) else each for name, each in place.items()}, units=saved))
+    for k, place in zip(chosen, places.where(places.notna(), None).to_dict("records"), strict=True):
+        rows = slice(*phrases.edges[k : k + 2])
+        examples.append(Example(**place, units=saved_units(unit_names[rows], phrases.units[rows])))
     return examples
 
 
-def _unused_names(taken: list[str]) -> Iterator[str]:
+def unused_names(taken: list[str]) -> Iterator[str]:
     """A, B, ... Z, AA, AB, ..."""
     used = {name.upper() for name in taken} | {"NA"}  # R and pandas read NA as missing
     for length in itertools.count(1):

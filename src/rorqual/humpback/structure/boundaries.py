@@ -22,8 +22,7 @@ _UNRELATED = 0.6  # phrases this far apart have nothing in common, and farther c
 _CHAIN = 0.7  # weight of the distance to the next phrase, beside that to the nearer neighbour
 _SAME_OPENING = 0.5
 _HABIT, _HABIT_DOUBT, _HABIT_SAMPLE = 3.0, 10, 2000
-_KNOWN = 1.0
-_GIVEN = 1000.0
+_GIVEN = 1000.0  # outweighs all else
 
 
 @dataclass(frozen=True)
@@ -103,7 +102,7 @@ def _cut(units: Stream, cues: np.ndarray, known: Phrases, given: np.ndarray) -> 
     distance = np.minimum(repeats.min(axis=2), to_previous[:-1]).clip(max=_UNRELATED)
     if len(known):
         to_known = nearest_distances(known.units.unlike(units), known.units.weight, known.edges, weight, most)
-        distance += _KNOWN * to_known.clip(max=_UNRELATED)
+        distance += to_known.clip(max=_UNRELATED)
 
     odd_size = 0.5 * (np.log(size / scale.usual) / scale.spread) ** 2
     cut_short = ((first == 0) | (after == count)) & (size < scale.usual)

@@ -12,6 +12,7 @@ _BLUR = 4.0  # semitones: a unit stays itself while its pitch glides about this 
 _POINTS_HZ = BANDS_HZ[::_STEP]
 _SMEAR = np.exp(-0.5 * ((np.arange(len(BANDS_HZ))[:, None] - np.arange(0, len(BANDS_HZ), _STEP)) / _BLUR) ** 2)
 _SLOPES = np.arange(6) * np.pi / 6
+_DOUBLED_SLOPES = np.c_[np.cos(2 * _SLOPES), np.sin(2 * _SLOPES)].astype(np.float32)
 _RANGE_DB = 25
 _SPECTRUM_WEIGHT, _TEXTURE_WEIGHT = 0.8, 1.3
 
@@ -27,7 +28,7 @@ def describe(levels: Levels, first: int, last: int) -> tuple[list[float], np.nda
     lateness = (np.arange(last - first) + 0.5) / (last - first)
     spectrum = np.array([1 - lateness, lateness]) @ (power / power.max()) ** 0.3 @ _SMEAR[:bands]
     texture = _texture(levels.sharp_db[max(0, first - 3) : last + 3] - max(5, over_db.max() - _RANGE_DB))
-    features = np.r_[len(range(0, bands, _STEP)), texture, (spectrum / np.linalg.norm(spectrum)).T.ravel()]
+    features = np.hstack([len(range(0, bands, _STEP)), texture, (spectrum / np.linalg.norm(spectrum)).T.ravel()])
 
     by_band = power.sum(axis=0)
     low, high = np.searchsorted(by_band.cumsum() / by_band.sum(), [0.01, 0.99])
@@ -39,14 +40,18 @@ def describe(levels: Levels, first: int, last: int) -> tuple[list[float], np.nda
 def _tonality(level_db: np.ndarray) -> float:
     """How far the sharpest ridge stands above the bands on both sides of it, in a typical frame."""
     level_db = level_db.clip(min=3)
-    return np.median((level_db - ndimage.grey_opening(level_db, size=(1, 7))).max(axis=1))
+    heights = (level_db - ndimage.maximum_filter1d(ndimage.minimum_filter1d(level_db, 7), 7)).max(axis=1)
+    return np.sort(heights)[len(heights) // 2]
 
 
 def _texture(level_db: np.ndarray) -> np.ndarray:
     """How much of the picture's contrast lies at each slope: flat first, then through upright. Pitch drops out."""
     along_time, along_pitch = np.gradient(ndimage.gaussian_filter(level_db.clip(min=0), (1.0, 0.7)))
-    gradient = (along_pitch + 1.5j * along_time).ravel()
-    shares = np.abs(gradient) ** 2 @ np.cos(2 * (np.angle(gradient)[:, None] - _SLOPES)).clip(min=0) ** 3
+    doubled = (along_pitch + 1.5j * along_time).ravel() ** 2  # at twice its angle, a ridge's two flanks agree
+    doubled = doubled[np.abs(doubled) > 1e-6]
+    contrast = np.abs(doubled)
+    cosines = (_DOUBLED_SLOPES @ np.array([doubled.real / contrast, doubled.imag / contrast])).clip(min=0)
+    shares = (cosines * cosines**2) @ contrast
     return np.sqrt(shares / max(shares.sum(), 1e-9))
 
 

@@ -40,7 +40,7 @@ def segment_song(sounds: pd.DataFrame, features: np.ndarray, saved: Catalogue, l
     opens[cut_bouts(sounds, stream, cues, examples)[:-1]] = True
     for rows in runs(bout):
         edges = np.flatnonzero(np.r_[opens[rows], True])
-        sung[rows] = np.repeat(is_song(Phrases(stream[rows], edges), sounds.iloc[rows]), np.diff(edges))
+        sung[rows] = np.repeat(is_song(Phrases(stream[rows], edges), sounds.iloc[rows], examples), np.diff(edges))
 
     units, stream = sounds[sung].drop(columns="in_clip").reset_index(drop=True), stream[sung]
     types, centres = type_units(stream, by_sound(saved.unit_types))

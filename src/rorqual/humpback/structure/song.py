@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from rorqual.humpback.structure.alignment import phrase_distances
+from rorqual.humpback.structure.alignment import phrase_distances, successive_distances
 from rorqual.humpback.structure.description import voiced
 from rorqual.humpback.structure.spectra import FRAME_S
 from rorqual.humpback.structure.stream import Phrases, Stream
@@ -20,16 +20,18 @@ _CHANCE = 0.05  # the evidence that the best cuts through random sounds gain
 _LEAST, _MOST = -0.08, 0.18  # limits on what one pair of phrases can show
 _PER_CALL = 0.03
 _PROOF = 0.25
+_FAMILIAR = 0.15
 _BRIDGE = 6  # phrases between two proven parts that are song as well
 
 _TWIN, _TWIN_REACH, _TICKS = 0.06, 12, 3
 _BLOCK = 256
 
 
-def is_song(phrases: Phrases, sounds: pd.DataFrame) -> np.ndarray:
+def is_song(phrases: Phrases, sounds: pd.DataFrame, known: Phrases) -> np.ndarray:
     """Whether each of a bout's candidate phrases is song.
 
     `sounds` has a row for each unit, with its measurements, its `box` (a labelled phrase is song) and `in_clip`.
+    A phrase with a clear call that is close to one of the `known` is song too, repeated or not.
     """
     units, firsts = phrases.units, phrases.edges[:-1]
     alive = voiced(units.sounds) & (sounds["peak_hz"].to_numpy() > _LOWEST_HZ)
@@ -38,7 +40,7 @@ def is_song(phrases: Phrases, sounds: pd.DataFrame) -> np.ndarray:
     calls = np.add.reduceat(
         alive & (sounds["tonality_db"].to_numpy() > _CALL_DB) & (units.duration_s > _CALL_S), firsts
     )
-    aligned, shuffled = np.reshape([_compare(phrases[k : k + 2]) for k in range(len(phrases) - 1)], (-1, 2)).T
+    aligned, shuffled = successive_distances(phrases)
 
     # A train of one sound matches itself in any order. Only order that matters is evidence.
     evidence = shuffled - 1.5 * aligned - _CHANCE
@@ -51,18 +53,13 @@ def is_song(phrases: Phrases, sounds: pd.DataFrame) -> np.ndarray:
     best_run = _running_total(evidence) + _running_total(evidence[::-1])[::-1] - evidence
     proven = _either_side((evidence > 0) & (best_run >= _PROOF))
     proven |= np.logical_or.reduceat(sounds["box"].to_numpy() >= 0, firsts)
+    candidates = np.flatnonzero(~proven & (calls > 0) & (np.diff(phrases.edges) > 1))
+    proven[candidates] = phrase_distances(phrases[candidates], known).min(axis=1, initial=1) < _FAMILIAR
 
     plausible = (calls > 0) | has_voice & _either_side(aligned < 0.4)
     song = ndimage.binary_propagation(proven, mask=plausible | proven)
     song = ndimage.binary_dilation(song, mask=has_voice)  # the first or last phrase may have no like beside it
     return ndimage.binary_closing(np.pad(song, _BRIDGE), np.ones(_BRIDGE + 1))[_BRIDGE:-_BRIDGE]
-
-
-def _compare(pair: Phrases) -> tuple[float, float]:
-    """The distance between two phrases when aligned, and when their units are paired at random."""
-    first, second = pair
-    shares = np.split(pair.shares, [len(first)])
-    return phrase_distances(pair)[0, 1], shares[0] @ first.unlike(second) @ shares[1]
 
 
 def _clockwork(units: Stream, begin_s: np.ndarray) -> np.ndarray:

@@ -36,12 +36,13 @@ def number_themes(phrases: pd.DataFrame) -> pd.DataFrame:
 def _cycle_starts(order: list[int]) -> list[bool]:
     """Whether each theme of one song opens a cycle.
 
-    A song has no true first theme. The one that returns most often is taken, and of equals the first heard.
+    A song has no true first theme. The first heard of those that return regularly is taken.
     Where the whale skips it, a cycle opens when three themes in a row have been sung already.
     """
     returning = _returning(order)
     returns = Counter(itertools.compress(order, returning))
-    opening = max(order, key=returns.__getitem__)
+    most = max(returns.values(), default=0)
+    opening = next(each for each in order if 3 * returns[each] >= 2 * most)
     starts, sung = [], set[int]()
     for place, each in enumerate(order):
         coming = set(order[place : place + _SHORTEST_CYCLE])

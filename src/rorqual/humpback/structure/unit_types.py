@@ -7,7 +7,7 @@ import numpy as np
 from rorqual.humpback.structure.clustering import merge_groups
 from rorqual.humpback.structure.stream import Stream, evenly
 
-_LIMIT = 0.4
+_LIMIT = 0.3
 _SAMPLE = 1500
 _CHUNK = 4096
 

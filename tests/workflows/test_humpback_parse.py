@@ -1,0 +1,103 @@
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rorqual
+from rorqual.humpback.structure import phrase_types
+
+THEMES = {"A": ("moan", "cry"), "B": ("moan", "whup"), "C": ("growl", "chirp"), "D": ("arch", "tick")}
+
+
+def transcript(order="ABCABC", singers=3):
+    """Phrases of an opening unit and a series of varying length."""
+    rng, rows = np.random.default_rng(0), []
+    for singer in range(singers):
+        for name in order:
+            for _ in range(rng.integers(3, 6)):
+                opening, series = THEMES[name]
+                rows += [(f"singer{singer}", opening, name, True)]
+                rows += [(f"singer{singer}", series, name, False)] * rng.integers(3, 7)
+    return pd.DataFrame(rows, columns=["recording", "unit", "truth", "opens"])
+
+
+def with_times(units):
+    interval_s = np.where(units["opens"], 4, 1.8)
+    begin_s = pd.Series(interval_s).groupby(units["recording"]).cumsum() - interval_s
+    return units.assign(begin_s=begin_s, end_s=begin_s + interval_s / 2)
+
+
+def parse(folder, units, name="out", **settings):
+    units.drop(columns=["truth", "opens"]).to_csv(folder / f"{name}.csv", index=False)
+    with mock.patch("rorqual.workflows.humpback_parse.write_structure_report"):  # slow, and tested apart
+        return rorqual.humpback_parse(folder / f"{name}.csv", folder / name, **settings)
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_phrases_themes_and_cycles(tmp_path, timed):
+    truth = with_times(transcript()) if timed else transcript()
+    study = parse(tmp_path, truth)
+    units = study.table("units.csv")
+    assert units["phrase"].tolist() == truth["opens"].cumsum().tolist()
+    assert units["phrase_type"].tolist() == truth["truth"].tolist()
+    assert study.table("cycles.csv")["theme_order"].tolist() == ["A B C"] * 6
+    assert len(list(study.path.glob("raven/*"))) == 3 * 4 * timed
+    assert (study.summary["song_s"] is not None) == timed
+
+
+def test_rows_keep_their_order_when_shuffled_in_time(tmp_path):
+    truth = with_times(transcript()).sample(frac=1, random_state=0)
+    units = parse(tmp_path, truth).table("units.csv")
+    assert units["begin_s"].to_numpy() == pytest.approx(truth["begin_s"].to_numpy())
+    assert units["phrase_type"].tolist() == truth["truth"].tolist()
+
+
+def test_types_hold_across_batches(tmp_path, monkeypatch):
+    monkeypatch.setattr(phrase_types, "_BATCH", 30)
+    truth = transcript(singers=5)
+    assert parse(tmp_path, truth).table("units.csv")["phrase_type"].tolist() == truth["truth"].tolist()
+
+
+def test_a_catalogue_keeps_its_names_and_flags_what_is_new(tmp_path):
+    first, truth = parse(tmp_path, transcript()), transcript("CDA", singers=1)
+    second = parse(tmp_path, truth, "second", catalogue=first.path)
+    assert second.table("units.csv")["phrase_type"].tolist() == truth["truth"].tolist()
+    assert second.summary["unheard_types"] == ["D"]
+
+
+def test_a_phrase_that_begins_as_one_theme_and_ends_as_the_next_is_transitional(tmp_path):
+    phrases = ["growl a a b b"] * 4 + ["growl a a d d"] + ["growl c c d d"] * 4
+    units = pd.DataFrame({"recording": "one", "unit": " ".join(phrases).split(), "truth": "", "opens": False})
+    study = parse(tmp_path, units)
+    assert np.flatnonzero(study.table("phrases.csv")["transitional"].astype(str).str.lower() == "true").tolist() == [4]
+    assert study.summary["phrase_types"] == 2
+
+
+def test_one_unit_is_one_unclear_phrase(tmp_path):
+    assert parse(tmp_path, transcript()[:1]).table("phrases.csv")["phrase_type"].tolist() == ["unclear"]
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "message"),
+    [
+        ("recording,unit\n", 1, "no units"),
+        ("recording,begin_s,end_s\na,1,2\n", 1, "--column unit=NAME"),
+        (None, 2, "no such"),
+    ],
+)
+def test_bad_tables_are_refused(cli, tmp_path, text, status, message):
+    if text:
+        (tmp_path / "units.csv").write_text(text)
+    outcome = cli("humpback", "parse", tmp_path / "units.csv", "-o", tmp_path / "out")
+    assert (outcome.status, message in outcome.err, "units.csv" in outcome.err) == (status, True, True)
+    assert not (tmp_path / "out").exists()
+
+
+def test_people_s_transcripts(data, score, tmp_path):
+    source = data / "humpback" / "transcripts" / "owen2019.csv"
+    pd.read_csv(source)[["location", "recording", "unit"]].to_csv(tmp_path / "units.csv", index=False)
+    study = rorqual.humpback_parse(tmp_path / "units.csv", tmp_path / "out")
+    scores = score("transcript", source, study.file("units.csv"))
+    assert scores["ari"] > 0.7
+    assert scores["start_f1"] > 0.8
