@@ -110,6 +110,11 @@ def test_what_cannot_be_read_safely_is_refused_by_name(tmp_path, text, message):
         read_table(save(tmp_path, text))
 
 
+def test_accents_have_one_spelling_except_in_paths(tmp_path):
+    table = read_table(save(tmp_path, "site,path\nSaman\xe1,a\nSamana\u0301,/Samana\u0301/b.wav\n"))
+    assert table.to_numpy().tolist() == [["Saman\xe1", "a"], ["Saman\xe1", "/Samana\u0301/b.wav"]]
+
+
 def test_typed_leaves_named_and_mixed_columns_as_text(tmp_path):
     table = typed(read_table(save(tmp_path, "n,hz,unit,note\n1,20.5,1,3\n2,NA,2,x\n")), text=["unit"])
     assert table.dtypes.astype(str).tolist() == ["int64", "float64", "str", "str"]

@@ -101,7 +101,7 @@ def test_a_season_runs_across_the_new_year_and_a_gap_is_no_replacement(compare, 
 def test_site_and_year_from_columns_names_or_metadata(compare, tmp_path):
     table = tmp_path / "all.csv"
     table.write_text(
-        "Recording;Location;Year;Type\nTO03;Tonga;2001;NA\nTO03;Tonga;2001;1\nNC99;Nouméa;2002;1e3\n", "utf-8"
+        "Recording;Location;Year;Type\nTO03;Tonga;2001;NA\nTO03;TONGA;2001;1\nNC99;Nouméa;2002;1e3\n", "utf-8"
     )
     study = compare(table)
     assert {name: group["median"] for name, group in study.summary["groups"].items()} == {

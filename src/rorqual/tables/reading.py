@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -115,13 +116,22 @@ def _read(path: Path, file: BinaryIO, expected: set[str], headerless: Sequence[s
         yield batch
 
 
+def _one_spelling(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Join accents to their letters, as macOS may not. A path keeps its spelling, or it might not open."""
+    if pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        return cells
+    distinct = cells.unique()
+    joined = [text if "/" in text or "\\" in text else normalize("NFC", text) for text in distinct.to_pylist()]
+    return pc.take(pa.array(joined, cells.type), pc.index_in(cells, distinct))
+
+
 def _tidy(path: Path, cells: pa.Table, names: list[str]) -> pd.DataFrame:
     """Trim and name the columns, and drop blank rows and repeats of the header."""
     lines = cells["line"].to_numpy()
     blank, header = np.ones(len(lines), bool), np.full(len(lines), len(names) > 1)
     columns: dict[str, pa.ChunkedArray] = {}
     for at, raw in enumerate(cells.columns[:-1]):
-        column = unguard(pc.utf8_trim_whitespace(raw))
+        column = _one_spelling(unguard(pc.utf8_trim_whitespace(raw)))
         if at >= len(names):
             if (filled := pc.not_equal(column, "").to_numpy()).any():
                 raise too_many_cells(path, lines[filled.argmax()])

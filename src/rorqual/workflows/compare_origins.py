@@ -6,15 +6,15 @@ from datetime import UTC, date, datetime
 from pathlib import Path, PureWindowsPath
 
 import pandas as pd
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from rorqual.annotations import find_column, read_table
 from rorqual.annotations.names import stem_of
 from rorqual.errors import UsageError
 from rorqual.recordings import ReadSettings, start_from_name
 from rorqual.recordings.deployments import assign_deployments
+from rorqual.recordings.settings import TimeFormat
 from rorqual.recordings.storage import File
-from rorqual.recordings.times.names import format_pattern
 from rorqual.settings import Settings
 from rorqual.tables import cell_error
 
@@ -38,17 +38,10 @@ class OriginSettings(Settings):
     )
     site: str | None = Field(default=None, description="The site of inputs that name none.")
     deployments: Path | None = Field(default=None, description="A table with a path pattern and site a deployment.")
-    time_format: str | None = Field(default=None, description="Pattern of the time in file names, such as %d%m%Y.")
+    time_format: TimeFormat = Field(default=None, description="Pattern of the time in file names, such as %d%m%Y.")
     season_start: int | None = Field(
         default=None, ge=1, le=12, description="The month that a song season starts in. By default, from the dates."
     )
-
-    @field_validator("time_format")
-    @classmethod
-    def _check_time_format(cls, value: str | None) -> str | None:
-        if value is not None:
-            format_pattern(value)
-        return value
 
 
 def add_origins(phrases: pd.DataFrame, settings: OriginSettings) -> pd.DataFrame:
@@ -80,6 +73,7 @@ def add_origins(phrases: pd.DataFrame, settings: OriginSettings) -> pd.DataFrame
     for stated in (_from_pattern(paths, settings.name_pattern), _from_metadata(files, settings.metadata)):
         for fact in stated.columns:
             phrases[fact] = _or(each_phrase(stated[fact]), phrases[fact])
+    phrases["site"] = phrases["site"].groupby(phrases["site"].str.casefold()).transform("first")
     year = phrases["season"].str.extract(f"^({_YEAR})$")[0]
     return phrases.assign(year=pd.to_numeric(year))
 

@@ -82,7 +82,8 @@ def _branches(linkage: np.ndarray) -> dict[int, int]:
     Identical songs, and unrelated ones, join in the order that they were given. Those joins are no branches.
     """
     count = len(linkage) + 1
-    leaves, heights, branches = [1 << at for at in range(count)], linkage[:, 2].tolist(), {}
+    leaves, heights = [1 << at for at in range(count)], linkage[:, 2].tolist()
+    branches: dict[int, int] = {}
     for height, pair in zip(heights, linkage[:, :2].astype(int).tolist(), strict=True):
         leaves.append(leaves[pair[0]] | leaves[pair[1]])
         branches |= {leaves[at]: at - count for at in pair if at >= count and heights[at - count] < height - _TIE}
