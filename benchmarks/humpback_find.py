@@ -1,6 +1,6 @@
-"""Measure `humpback find`: python benchmarks/humpback_find.py [accuracy] [singers] [speed]
+"""Measure `humpback find`: python benchmarks/humpback_find.py [accuracy] [clips] [singers] [speed]
 
-`accuracy` needs the development recordings in $RORQUAL_DATA.
+`accuracy` and `clips` need the development recordings in $RORQUAL_DATA.
 """
 
 import os
@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import permutations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -31,6 +32,11 @@ from rorqual.recordings import clip, start_from_name
 SONGLESS = ("Samana_PU194_20090111_003000.wav", "50h_0.wav", "2min.wav")
 DEFAULTS = SearchSettings()
 CORRELATION_HOP_S = 0.064
+SHARED_PHRASES = {
+    "eastern-australia": [(0.5, 22), (23.5, 51.5), (53.5, 72), (74, 102)],
+    "new-caledonia": [(1, 20), (21, 40.5), (41.5, 60.5), (62.5, 92)],
+}
+"""The same four phrases in two populations, model-labelled from spectrograms."""
 
 
 @dataclass(eq=False)
@@ -106,11 +112,7 @@ def average_precision(found: pd.DataFrame, boxes: dict[int, pd.DataFrame], label
 
 def labelled_trials(data: Path, search: Search, every: int = 1) -> pd.DataFrame:
     """Each labelled phrase in its own recording, the songs of other winters, and the songless files."""
-    songs = [
-        Recording(path, (start_from_name(path.name) - timedelta(days=182)).year, _boxes(path))
-        for path in sorted((data / "humpback" / "song").iterdir())
-        if path.suffix in (".wav", ".flac")
-    ]
+    songs = _songs(data)
     songless, trials = [Recording(data / "fin" / "no-fin" / name, None) for name in SONGLESS], []
     for source in songs:
         archive = [source, *(each for each in songs if each.song != source.song), *songless]
@@ -126,6 +128,15 @@ def labelled_trials(data: Path, search: Search, every: int = 1) -> pd.DataFrame:
                 }
             )
     return pd.DataFrame(trials)
+
+
+def _songs(data: Path) -> list[Recording]:
+    """The labelled songs, each named by the year in which its winter began."""
+    return [
+        Recording(path, (start_from_name(path.name) - timedelta(days=182)).year, _boxes(path))
+        for path in sorted((data / "humpback" / "song").iterdir())
+        if path.suffix in (".wav", ".flac")
+    ]
 
 
 def _boxes(path: Path) -> pd.DataFrame:
@@ -146,6 +157,22 @@ def accuracy() -> None:
         for name in ("other winters", "songless")
     ]
     print_table(f"Archives without the phrase, {len(ours)} examples", rows)
+
+
+def clips() -> None:
+    """Each phrase of one population, sought in the other's clip and in the labelled songs, which are unrelated."""
+    data, rows = Path(os.environ["RORQUAL_DATA"]), []
+    pair = {name: Recording(data / f"humpback/clips/song-{name}-2010-ccby25.oga", 2010) for name in SHARED_PHRASES}
+    unrelated = _songs(data)
+    for source, target in permutations(pair):
+        for span, (begin_s, end_s) in zip(SHARED_PHRASES[source], SHARED_PHRASES[target], strict=True):
+            found = rorqual_search(pair[source], *span, [pair[target], *unrelated]).reset_index(drop=True)
+            found = found.assign(in_all=found.index + 1, in_clip=(found["which"] == 0).cumsum())
+            right = found[(found["which"] == 0) & found["middle_s"].between(begin_s, end_s)]
+            figures = next(right[["in_clip", "in_all", "score"]].itertuples(index=False), ["missed"] * 3)
+            names = "Rank in the other clip", "Rank in all", "Score"
+            rows.append({"Example": f"{source} {span[0]} to {span[1]} s", **dict(zip(names, figures, strict=True))})
+    print_table("The counterpart of each phrase", rows)
 
 
 def singers(songs: range = range(100, 108)) -> None:
@@ -192,5 +219,5 @@ def speed(hours: int = 100) -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["accuracy", "singers", "speed"]:
-        {"accuracy": accuracy, "singers": singers, "speed": speed}[part]()
+    for part in sys.argv[1:] or ["accuracy", "clips", "singers", "speed"]:
+        {"accuracy": accuracy, "clips": clips, "singers": singers, "speed": speed}[part]()
