@@ -38,7 +38,7 @@ def agreement(folder: Path, keep_returns: bool) -> dict[str, object]:
         "lowest": scores.min(),
         "identical": f"{(scores == 1).sum()} of {len(scores)}",
         "nearest singers all of the same year": (~nearest | (years[:, None] == years)).all(axis=1).sum(),
-        "years with their own branch": f"{(groups['own_branch'] == 'true').sum()} of {len(groups)}",
+        "years with their own branch": f"{groups['own_branch'].sum()} of {len(groups)}",
     }
 
 

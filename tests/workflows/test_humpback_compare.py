@@ -75,7 +75,7 @@ def test_only_complete_cycles_stand_for_a_singer(compare, tmp_path):
     study = compare(sing(tmp_path / "a.txt", "C D A B C D A B | A B C D A B"), start_theme=["A"])
     cycles = study.table("cycles.csv")
     assert cycles["sequence"].tolist() == ["C D", "A B C D", "A B", "A B C D", "A B"]
-    assert cycles["complete"].tolist() == ["false", "true", "false", "true", "false"]
+    assert cycles["complete"].tolist() == [False, True, False, True, False]
     assert study.table("singers.csv")["median"].tolist() == ["A B C D"]
 
 

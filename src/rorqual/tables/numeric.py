@@ -55,11 +55,16 @@ def integers(table: pd.DataFrame, column: str, *, required: bool = False) -> "pd
 
 
 def typed(table: pd.DataFrame, text: Iterable[str] = ()) -> pd.DataFrame:
-    """Turn each column that holds only numbers into numbers, except those named in `text`."""
+    """Convert each column of only numbers, or of only true and false, except those named in `text`."""
     keep = {find_column(table, name) for name in text}
     result = table.copy(deep=False)
     for column in table.columns:
-        if column not in keep and pd.api.types.is_string_dtype(table[column]):
+        if column in keep or not pd.api.types.is_string_dtype(table[column]):
+            continue
+        if table[column].isin(["true", "false"]).any() and table[column].isin(["true", "false", ""]).all():
+            flags = table[column].map({"true": True, "false": False})
+            result[column] = flags.astype("boolean" if flags.hasnans else bool)
+        else:
             with suppress(RorqualError):
                 numbers(table.head(100), column)  # most text gives itself away at once
                 values = numbers(table, column)

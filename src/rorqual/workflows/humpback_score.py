@@ -58,8 +58,7 @@ def _found(study: Study, name: str) -> pd.DataFrame:
 
 def _mixture(study: Study) -> tuple[pd.DataFrame, np.ndarray]:
     """A topic study's documents, and their counts by topic."""
-    documents = study.table("documents.csv")
-    return documents.assign(background=documents["background"] == "true"), read_model(study.path / "rost").by_document
+    return study.table("documents.csv"), read_model(study.path / "rost").by_document
 
 
 def _effort(study: Study, found: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, float] | list[str]]:
