@@ -50,7 +50,7 @@ class Study:
     def saved_problems(self) -> list[Problem]:
         """The rows of problems.csv."""
         rows = self.table("problems.csv").itertuples()
-        return [Problem(row.recording, row.kind, row.cause, str(row.unread).lower() == "true") for row in rows]
+        return [Problem(row.recording, row.kind, row.cause, bool(row.unread)) for row in rows]
 
     def file(self, name: str) -> Path:
         """The path of one of the study's files, which must exist."""
