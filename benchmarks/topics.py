@@ -87,6 +87,7 @@ def ours(folder: str) -> dict:
 
     with TemporaryDirectory() as scratch:
         soundfile.write(f"{scratch}/first.wav", np.random.default_rng(0).normal(0, 0.1, RATE), RATE)
+        Path(scratch, "first.phrases.csv").write_text("begin_s,end_s,label\n0,0.5,A\n0.5,1,B\n")
         rorqual.humpback_topics(f"{scratch}/first.wav", f"{scratch}/first", jobs=1)
         began = time.perf_counter()
         study = rorqual.humpback_topics(folder, f"{scratch}/study", jobs=1)

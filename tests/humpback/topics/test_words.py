@@ -94,6 +94,14 @@ def test_no_word_mixes_two_sounds(clustering):
     assert len(set(zip(words, sounds, strict=True))) == len(set(words))
 
 
+def test_each_frame_gets_its_nearest_word():
+    rng = np.random.default_rng(0)
+    frames = (rng.normal(size=(3000, 8)) * rng.choice([2, 8, 25], (3000, 1))).clip(-127, 127).astype(np.int8)
+    vocabulary = learn_vocabulary(frames, VocabularySettings(vocabulary=300))
+    distances = np.linalg.norm((frames @ vocabulary.projection)[:, None] - vocabulary.centres, axis=2)
+    np.testing.assert_allclose(distances[np.arange(3000), vocabulary.words(frames)], distances.min(axis=1), atol=0.01)
+
+
 def test_the_sample_is_bounded_and_even():
     chunks = (np.full((100_000, 1), number, np.int8) for number in range(20))
     sample = sample_frames(chunks, 2_000_000, seed=0)
