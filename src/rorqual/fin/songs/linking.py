@@ -16,24 +16,25 @@ def link_songs(pulses: pd.DataFrame, profile: Profile = "global") -> pd.DataFram
     them. `dropped` is empty for a pulse in a song, and otherwise names the rule that left it out. `ipi_s` is the time
     to the song's next pulse: missing after the last one, and where a pulse seems to have been missed in between.
     """
-    stretch = pd.factorize(pulses["stretch"], sort=True, use_na_sentinel=False)[0]
-    order = np.lexsort((pulses["stretch_s"].to_numpy(float), stretch))
-    train = Train(
-        stretch[order],
-        pulses["stretch_s"].to_numpy(float)[order],
-        *(_measurement(pulses, name, order) for name in Train._fields[2:]),
-    )
-    links = paper.link(train) if profile == "mediterranean" else singers.link(train)
-    song, ipi_s = _number_songs(train.time_s, links)
-
-    row = np.empty_like(order)
-    row[order] = np.arange(len(order))
-    song = song[row]
-    names = pd.array(["" if drop is Drop.KEPT else drop.name.lower() for drop in Drop], dtype="str")
-    linked = pulses.assign(
-        song=pd.arrays.IntegerArray(song, song == 0), ipi_s=ipi_s[row], dropped=names.take(links.dropped[row])
-    )
+    song, ipi_s, drop = _link_rows(pulses, profile)
+    names = pd.array(["" if rule is Drop.KEPT else rule.name.lower() for rule in Drop], dtype="str")
+    columns = {"song": pd.arrays.IntegerArray(song, song == 0), "ipi_s": ipi_s, "dropped": names.take(drop)}
+    linked = pulses.assign(**{name: pd.Series(values, pulses.index, copy=False) for name, values in columns.items()})
     return linked.assign(bout=number_bouts(linked))
+
+
+def _link_rows(pulses: pd.DataFrame, profile: Profile) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The song (0 for none), interval and `Drop` of each row."""
+    stretch = pd.factorize(pulses["stretch"], sort=True, use_na_sentinel=False)[0].astype(np.int32)
+    time_s = pulses["stretch_s"].to_numpy(float)
+    order = np.lexsort((time_s, stretch))
+    stretch, time_s = stretch[order], time_s[order]
+    link = paper.link if profile == "mediterranean" else singers.link
+    links = link(Train(stretch, time_s, *(_measurement(pulses, name, order) for name in Train._fields[2:])))
+    song, ipi_s = _number_songs(time_s, links)
+    for column in (song, ipi_s, links.dropped):
+        column[order] = column.copy()
+    return song, ipi_s, links.dropped
 
 
 def _measurement(pulses: pd.DataFrame, name: str, order: np.ndarray) -> np.ndarray:
