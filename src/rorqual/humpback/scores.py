@@ -1,26 +1,23 @@
 """How well found phrases or units agree with annotated ones."""
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from rorqual.settings import Settings, as_paths
+from rorqual.settings import Paths, Settings
 
 STEP_S = 0.1
 """Labels are compared at moments this far apart."""
-
-AnnotationPaths = Annotated[tuple[Path, ...], BeforeValidator(as_paths)]
 
 _BLOCKS = 5
 _COLUMNS = ["recording", "channel", "ari", "equal_blocks_ari", "coverage", "labelled_s", "true_types", "found_types"]
 
 
 class AgreementSettings(Settings):
-    annotations: AnnotationPaths = Field(
+    annotations: Paths = Field(
         default=(), description="Raven or other tables, or folders of them. By default, those beside the recordings."
     )
     label_column: str | None = Field(default=None, description="The tables' column of types. Else the likeliest.")

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from rorqual.annotations import annotations_for
 from rorqual.errors import UsageError
-from rorqual.humpback.scores import AgreementSettings, AnnotationPaths, agreement
+from rorqual.humpback.scores import AgreementSettings, agreement
 from rorqual.humpback.sweep import statistics
 from rorqual.humpback.sweep.search import SearchSettings, search
 from rorqual.humpback.sweep.space import Space, candidate, effective, parse_space
@@ -23,7 +23,7 @@ from rorqual.humpback.topics.settings import ModelSettings
 from rorqual.recordings import Archive, ReadSettings, open_archive
 from rorqual.report.humpback.sweep import Sweep, write_sweep_report
 from rorqual.report.humpback.topics import Findings
-from rorqual.settings import ComputeSettings, Inputs, PathLike, takes
+from rorqual.settings import ComputeSettings, Inputs, PathLike, Paths, takes
 from rorqual.study import OpenStudy, Study, open_study
 from rorqual.workflows.topic_stages import Stages, describe_archive
 
@@ -33,7 +33,7 @@ MAX_HOURS = 5
 
 
 class SweepSettings(SearchSettings, AgreementSettings, ModelSettings, ReadSettings, ComputeSettings):
-    unit_annotations: AnnotationPaths = Field(
+    unit_annotations: Paths = Field(
         default=(), description="Tables of units, or folders of them. By default, those beside the phrase tables."
     )
 

@@ -176,7 +176,7 @@ def _draw_mixture(
     extent = *span, len(image) - 0.5, -0.5
     drawn = axes.imshow(image, "Blues", vmin=0, vmax=1, aspect="auto", extent=extent, interpolation="none")
     axes.set_yticks(range(len(image)), list(map(str, rows.columns)), fontsize=6)
-    axes.set_ylabel("Topic")
+    axes.set_ylabel("Topic", labelpad=-14)
     figure.colorbar(drawn, axes.inset_axes((1.015, 0, 0.015, 1)), label="Share of a document", ticks=[0, 0.5, 1])
     return documents[["begin_s", "end_s"]].reset_index(drop=True).join(shares.round(4).add_prefix("topic_"))
 
