@@ -86,3 +86,10 @@ def test_a_broken_table_is_not_taken_for_no_table(folder):
 def test_real_pulse_tables(data):
     recordings = [str(path) for path in (data / "fin/song").glob("*.wav")]
     assert sum(map(len, annotations_for(recordings, kind="pulses").values())) == 2263
+
+
+def test_a_studys_own_results_are_not_found_as_labels(folder, tmp_path):
+    tables = {"a.txt": "mine", "out/study.json": "", "out/raven/a.phrases.selections.txt": "found"}
+    a, b = folder("a.wav", "simulated/b.wav", **tables, **{"simulated/study.json": "", "simulated/b.txt": "true"})
+    assert labels(annotations_for([a, b], tmp_path, kind="phrases")) == {a: ["mine"], b: ["true"]}
+    assert labels(annotations_for([a], tmp_path / "out", kind="phrases")) == {a: ["found"]}

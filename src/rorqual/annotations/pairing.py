@@ -1,6 +1,7 @@
 """Pairing annotation tables with the recordings that they are about."""
 
 import logging
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -87,7 +88,7 @@ def _tables(recordings: list[str], given: list[str]) -> Iterator[tuple[Path, boo
     """Each table to look at, and whether the user named it. Those named come last, so that they win."""
     paths = [Path(path).absolute() for path in given]
     if paths:
-        nearby = [path for folder in paths if folder.is_dir() for path in folder.rglob("*")]
+        nearby = [path for folder in paths if folder.is_dir() for path in _search(folder)]
     else:
         folders = {Path(recording).absolute().parent for recording in recordings if "://" not in recording}
         nearby = [path for folder in folders if folder.is_dir() for path in folder.iterdir()]
@@ -96,6 +97,17 @@ def _tables(recordings: list[str], given: list[str]) -> Iterator[tuple[Path, boo
         if path.suffix.lower() in SUFFIXES and not path.name.startswith((".", "~$")) and path.is_file():
             yield path, False
     yield from ((path, True) for path in paths if not path.is_dir())
+
+
+def _search(top: Path) -> Iterator[Path]:
+    """The files under a folder. A study in there holds a program's results, which must not pass for labels."""
+    for folder, below, names in os.walk(top):
+        below[:] = [name for name in below if not name.startswith(".") and not _holds_results(Path(folder, name))]
+        yield from (Path(folder, name) for name in names)
+
+
+def _holds_results(folder: Path) -> bool:
+    return (folder / "study.json").is_file() and not audio_in(folder)  # a simulation has audio, and its truth
 
 
 def _split(
@@ -138,5 +150,6 @@ def _settle(recording: str, claims: list[_Claim], duration_s: float | None) -> p
                 f"{duration_s:.1f} s. If it spans several files, add 'Begin File' and 'File Offset (s)' in Raven."
             )
     rows = pd.concat([claim.rows for claim in best])
+    rows.attrs = best[0].rows.attrs
     text = rows.select_dtypes("str").columns
     return rows.fillna(dict.fromkeys(text, "")).assign(recording=recording)
