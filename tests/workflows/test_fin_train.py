@@ -1,6 +1,9 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 
 import rorqual
 from rorqual.annotations import read_annotations
@@ -38,6 +41,31 @@ def test_labels_say_which_boxes_are_pulses(audio, tmp_path):
     table.to_csv(tmp_path / "mine.csv", index=False)
     assert counts(tmp_path / "mine.csv") == (2, 1)
     assert counts(tmp_path / "mine.csv", pulse_label=["fin"]) == (1, 2)
+
+
+def test_one_recordings_table_is_not_lent_to_another(audio, tmp_path):
+    first, second = sorted(audio.glob("*.wav"))[:2]
+    (table := tmp_path / f"{first.stem}.txt").write_text("20\t21\tfin\n")
+    assert counts([first, second], annotations=table) == (1, 0)
+    shutil.copy(first, tmp_path)
+    (tmp_path / "lost.txt").write_text("50\t51\tfin\n")
+    assert counts([table, tmp_path / "lost.txt"]) == (1, 0)
+
+
+def test_unusable_recordings_are_listed_and_are_not_labels(audio, tmp_path):
+    first, second = sorted(audio.glob("*.wav"))[:2]
+    (tmp_path / "empty.wav").touch()
+    soundfile.write(tmp_path / "slow.wav", np.random.default_rng(0).normal(0, 0.1, 4000), 20)
+    problems = []
+    clips = load_clips([first, tmp_path / "empty.wav"], LabelSettings(background=[second, tmp_path]), problems)
+    assert [clip.recording for clip in clips] == [str(first), str(second)]
+    assert {problem.kind for problem in problems} == {"unreadable", "sample_rate"}
+
+
+def test_a_misspelt_pulse_label_is_refused(audio):
+    first, second = sorted(audio.glob("*.wav"))[:2]
+    with pytest.raises(rorqual.UsageError, match="'Q': no box has that label"):
+        counts(first, pulse_label=["Q"], background=second)
 
 
 def test_a_model_trained_from_nothing_on_raven_tables_detects(audio, tmp_path, cli):
