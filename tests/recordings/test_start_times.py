@@ -167,7 +167,7 @@ def audiomoth(serial="24526B06"):
 WAMD_TIME = b"2021-11-12 19:30:00+01:00"
 
 
-@pytest.mark.parametrize("name", ["20211112_193000.WAV", "20211112_183000.WAV", "renamed.wav"])
+@pytest.mark.parametrize("name", ["20211112_193000.WAV", "20211112_183000.WAV", "20211112_103000.WAV", "renamed.wav"])
 @pytest.mark.parametrize(
     "metadata",
     [

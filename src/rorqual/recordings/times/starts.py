@@ -41,8 +41,8 @@ def choose_start(file: File, name: NameTime, stated: Stated, zone: tzinfo) -> St
         return Start([], faults=[Fault("no_time", name.doubt)] if name.doubt else [])
     if stated.time is None or stated.time.tzinfo is None:
         return Start(utc_readings(name.time, zone), "name", named)
-    in_either_zone = [time for own in (stated.time.tzinfo, UTC) for time in utc_readings(name.time, own)]
-    if any(abs(time - stated.time) <= _AGREEMENT for time in in_either_zone):
+    in_any_zone = [time for own in (stated.time.tzinfo, UTC, zone) for time in utc_readings(name.time, own)]
+    if any(abs(time - stated.time) <= _AGREEMENT for time in in_any_zone):
         return Start([stated.time.astimezone(UTC)], stated.source, named)
     # Clips and corrected files get new names, and keep their old metadata.
     cause = f"the {stated.source} says {stated.time.isoformat()}, but the name says otherwise; the name is used"
