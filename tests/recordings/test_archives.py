@@ -58,6 +58,12 @@ def test_odd_characters_in_names_neither_crash_nor_reach_the_terminal(tmp_path, 
     assert r"\x1b[31mred.wav" in outcome.out
 
 
+def test_an_input_that_holds_no_recordings_is_listed(tmp_path):
+    (tmp_path / "unmounted").mkdir()
+    archive = open_archive([write(tmp_path / "a.wav", noise(100)), tmp_path / "unmounted"])
+    assert [(each.recording, each.unread) for each in archive.problems] == [(str(tmp_path / "unmounted"), True)]
+
+
 def test_errors_name_the_path_and_the_cause(tmp_path):
     with pytest.raises(UsageError, match=r"gone\.wav: no such file"):
         open_archive(tmp_path / "gone.wav")

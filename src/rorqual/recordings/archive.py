@@ -47,8 +47,8 @@ def survey(inputs: Inputs, settings: ReadSettings, *, min_rate: float = 0.0) -> 
     if not (paths := as_paths(inputs)):
         raise UsageError("no recordings were given")
     files = find_files(paths, problems)
-    if not files and not problems:
-        raise RorqualError(f"{', '.join(paths)}: no recordings found (WAV, FLAC, AIFF, OGG, MP3 or miniSEED)")
+    if not files and all(problem.kind == "empty" for problem in problems):
+        raise RorqualError(f"{', '.join(paths)}: {problems[0].cause}")
     recordings = read_recordings(files, assign_deployments(files, settings), problems)
     usable = [recording for recording in recordings if recording.usable]
     stretches = build_stretches(_choose_channels(usable, settings, min_rate, problems), problems)

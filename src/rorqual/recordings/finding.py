@@ -41,7 +41,12 @@ def find_files(inputs: list[str], problems: list[Problem]) -> list[File]:
     """Every file that the inputs name or hold, once each, in the order of their paths."""
     found: dict[str, File] = {}
     for given in inputs:
-        for file in _remote(given) if is_url(given) else _local(given, problems):
+        before = len(problems)
+        files = _remote(given) if is_url(given) else list(_local(given, problems))
+        if not files and len(problems) == before:  # As with a disk that is not mounted.
+            cause = "no recordings found (WAV, FLAC, AIFF, OGG, MP3 or miniSEED)"
+            problems.append(Problem(given, "empty", cause, unread=True))
+        for file in files:
             if file.path in found:
                 problems.append(Problem(file.path, "duplicate", "given more than once, and read once"))
             found[file.path] = file
