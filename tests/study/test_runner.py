@@ -146,6 +146,20 @@ def test_audio_that_always_kills_its_worker_is_listed_and_tried_again_later(audi
     assert len(toy.run(audio, tmp_path / "out").table("levels.csv")) == 100
 
 
+def test_audio_that_the_analysis_fails_on_is_listed_and_the_rest_is_done(audio, tmp_path, trap):
+    trap.write_text("raise")
+    study = toy.run(audio, tmp_path / "out", trap)
+    assert study.table("levels.csv")["level"].tolist() == [*range(50), *range(60, 100)]
+    assert ["odd audio" in problem.cause for problem in study.problems if problem.unread] == [True]
+
+
+def test_a_run_that_could_analyse_nothing_fails(tmp_path, trap):
+    trap.write_text("raise")
+    toy.record(tmp_path / "a.wav", 50, 10)
+    with pytest.raises(RorqualError, match=r"a\.wav: .*odd audio"):
+        toy.run(tmp_path / "a.wav", tmp_path / "out", trap)
+
+
 @posix
 @pytest.mark.parametrize("room", [100, 9000])
 def test_a_full_disk_is_named_and_the_run_resumes(audio, tmp_path, trap, room):

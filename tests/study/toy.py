@@ -41,6 +41,8 @@ def spring(trap, seconds):
     if 55 not in seconds or not trap.exists():
         return
     action = trap.read_text()
+    if action == "raise":
+        raise ValueError("odd audio")
     if action != "always kill the worker":
         trap.unlink()
     if action.endswith("kill the worker"):

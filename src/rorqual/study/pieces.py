@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from rorqual.dsp.audio import Audio, Columns, Tables, listen
-from rorqual.errors import Problem
+from rorqual.errors import Problem, RorqualError
 from rorqual.recordings import Stretch
 from rorqual.study.store import Result
 
@@ -38,7 +38,15 @@ def cut_pieces(stretch: Stretch, piece_s: float, margin_s: float) -> Iterator[tu
 
 
 def analyze_pieces(analysis: Analysis, rate: float, pieces: Sequence[Piece]) -> list[Result]:
-    return [_analyze_piece(analysis, rate, piece) for piece in pieces]
+    results = []
+    for piece in pieces:
+        try:
+            results.append(_analyze_piece(analysis, rate, piece))
+        except RorqualError:
+            raise
+        except Exception as error:  # one odd recording must not end a week's run
+            results.append(lost_piece(piece, f"the analysis of this part failed with {error!r}"))
+    return results
 
 
 def _analyze_piece(analysis: Analysis, rate: float, piece: Piece) -> Result:
@@ -68,9 +76,8 @@ def _analyze_piece(analysis: Analysis, rate: float, piece: Piece) -> Result:
     )
 
 
-def lost_piece(piece: Piece) -> Result:
-    """What stands for a piece whose worker kept dying."""
-    cause = "the worker died each time it analysed this part: the file may be corrupt, or memory short"
+def lost_piece(piece: Piece, cause: str) -> Result:
+    """What stands for a piece that could not be analysed, until the next run tries it again."""
     problems = [
         Problem(part.recording, "crash", cause, True) for part in piece.audio.cut(piece.first, piece.last).parts
     ]

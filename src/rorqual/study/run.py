@@ -10,13 +10,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rorqual.dsp.audio import Audio, Columns
-from rorqual.errors import Problem
+from rorqual.errors import Problem, RorqualError
 from rorqual.recordings import Stretch, locate
 from rorqual.settings import ComputeSettings
 from rorqual.study.pieces import Analysis, Piece, analyze_pieces, cut_pieces, join, lost_piece, select
 from rorqual.study.progress import progress
 from rorqual.study.store import Store, make_key
 from rorqual.study.workers import run_tasks
+
+_WORKER_DIED = "the worker died each time it analysed this part: the file may be corrupt, or memory short"
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,12 @@ class Run:
         done = hours - sum(piece.duration_s for piece in todo.values()) / 3600
         with progress(label, hours, done if done > 1e-6 else 0, "hours", decimals=2) as advance:
             for index, results in run_tasks(partial(analyze_pieces, self._analysis, self._rate), tasks, compute):
-                self._store.put(zip(batches[index], results or map(lost_piece, tasks[index]), strict=True))
+                results = results or [lost_piece(piece, _WORKER_DIED) for piece in tasks[index]]
+                self._store.put(zip(batches[index], results, strict=True))
                 advance(sum(piece.duration_s for piece in tasks[index]) / 3600)
         self._split_at_dead_time()
+        if not self.stretches and (first := next((each for each in self.problems if each.unread), None)):
+            raise RorqualError(f"{first.recording}: {first.cause}; no other audio could be analysed either")
 
     def _split_at_dead_time(self) -> None:
         problems, dead_s = dict[Problem, None](), dict[tuple[str, int], list[tuple[float, float]]]()
