@@ -65,6 +65,8 @@ def read_pulses(
         pulses = pulses.assign(table=source, line=pulses.index.astype(np.int32))
     pulses = _complete(pulses).reset_index(drop=True)
     if not ours:
+        for name in {"site", extra}.intersection(pulses.select_dtypes("category")) - {"recording", "song"}:
+            problems += _unify_case(pulses, name, path)
         _place_in_songs(pulses)
         problems += _blank_impossible_intervals(pulses, path)
     return pulses
@@ -121,6 +123,11 @@ def join_tables(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame(joined, index=index, copy=False)
 
 
+def take_rows(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+    """`table.iloc[rows]` with a fresh index, using the table up column by column."""
+    return pd.DataFrame({name: table.pop(name).array.take(rows) for name in list(table.columns)}, copy=False)
+
+
 def _check_types(pulses: pd.DataFrame, path: Path, *, stated: bool) -> None:
     """A table's own types are kept if they are asked for, or if there are no frequencies to find them from."""
     types = pulses["type"].map(str.upper, na_action="ignore")
@@ -131,6 +138,16 @@ def _check_types(pulses: pd.DataFrame, path: Path, *, stated: bool) -> None:
     del pulses["type"]
     if stated or not (wrong.any() or "center_hz" in pulses):
         pulses["type"] = types.astype("category")
+
+
+def _unify_case(pulses: pd.DataFrame, name: str, path: Path) -> list[Problem]:
+    """Give labels that differ only in letter case their commonest spelling."""
+    usual: dict[str, str] = {}
+    spelled = {label: usual.setdefault(label.casefold(), label) for label in pulses[name].value_counts().index}
+    changed = [f"{name} {label!r} is read as {ours!r}" for label, ours in spelled.items() if label != ours]
+    if changed:
+        pulses[name] = pulses[name].map(spelled).astype("category")
+    return [Problem(str(path), "spelling", cause) for cause in changed]
 
 
 def _complete(pulses: pd.DataFrame) -> pd.DataFrame:

@@ -167,7 +167,7 @@ def _add_actions(api: flask.Blueprint, desk: Desk) -> None:
 
     @api.post("/refresh")
     def refresh() -> Json:
-        desk.refresh()
+        desk.bring_up_to_date()
         return {"message": "The tables and the report now follow your decisions."}
 
     @api.post("/export")

@@ -8,16 +8,15 @@ import webbrowser
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from rorqual.errors import RorqualError, UsageError
 from rorqual.review.app import make_app
 from rorqual.review.desk import Desk
 from rorqual.review.raven import export_tables, import_tables, tally
-from rorqual.settings import PathLike, Settings, as_paths, takes
+from rorqual.settings import PathLike, Paths, Settings, takes
 from rorqual.study import Study
-from rorqual.workflows.review_marks import is_current
 
 log = logging.getLogger(__name__)
 
@@ -30,17 +29,12 @@ class ReviewSettings(Settings):
     to_raven: Path | None = Field(
         default=None, description="In place of the page, export the decisions to this folder as Raven tables."
     )
-    from_raven: tuple[Path, ...] = Field(
+    from_raven: Paths = Field(
         default=(), description="In place of the page, import a table corrected in Raven, or a folder of them."
     )
     complete: bool = Field(
         default=False, description="Every box in the imported tables is right, and their recordings hold no others."
     )
-
-    @field_validator("from_raven", mode="before")
-    @classmethod
-    def _as_paths(cls, given: Any) -> list[str]:
-        return as_paths(given)
 
     @model_validator(mode="after")
     def _complete_needs_tables(self) -> Self:
@@ -63,9 +57,7 @@ def review_study(study: PathLike, settings: ReviewSettings) -> Study:
         log.info("Raven tables written to %s: %d.", settings.to_raven, len(export_tables(desk, settings.to_raven)))
     if not settings.from_raven and not settings.to_raven:
         _serve(desk, settings)
-    if not is_current(Study(study)):
-        log.info("Updating the tables and the report.")
-        desk.refresh()
+    desk.bring_up_to_date()
     return Study(study)
 
 

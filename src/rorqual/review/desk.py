@@ -2,6 +2,8 @@
 
 import functools
 import hashlib
+import logging
+import threading
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Literal
 
@@ -16,6 +18,9 @@ from rorqual.report.media import View, read_span
 from rorqual.study import Study
 from rorqual.study.decisions import VERDICTS, Decision, Decisions, Kind
 from rorqual.study.timeline import Timeline
+from rorqual.workflows.review_marks import is_current
+
+log = logging.getLogger(__name__)
 
 Json = dict[str, Any]
 
@@ -55,6 +60,7 @@ class Desk(ABC):
     def __init__(self, study: Study, timeline: Timeline) -> None:
         self.study, self.timeline, self.store = study, timeline, Decisions(study.path)
         self.audio = functools.lru_cache(maxsize=32)(self._read)
+        self._writing = threading.Lock()
 
     @functools.cached_property
     def token(self) -> str:
@@ -85,6 +91,13 @@ class Desk(ABC):
         `revision` is that at which Rorqual wrote the table, if it did. `complete` says that the boxes are all right,
         and that there are no others.
         """
+
+    def bring_up_to_date(self) -> None:
+        """Refresh the study if it lags behind the decisions."""
+        with self._writing:
+            if not is_current(Study(self.study.path)):
+                log.info("Updating the tables and the report.")
+                self.refresh()
 
     def items(self, sample: str, count: int) -> list[Json]:
         """The next undecided cards of a sample."""

@@ -2,7 +2,6 @@
 
 import functools
 import logging
-import math
 from dataclasses import replace
 from typing import cast
 
@@ -40,6 +39,12 @@ class FinDesk(Desk):
         self.found = load_detections(study.path)
         super().__init__(study, self.found.timeline)
         self.run = detector_run(study.manifest["detections"]).partition(".")[0]
+        self._decided_at = functools.lru_cache(maxsize=2)(self._read_decided)
+
+    def _read_decided(self, revision: int) -> tuple[Verdicts, np.ndarray]:
+        """The verdicts and the complete spans at a revision."""
+        complete = self.timeline.of_spans(self.store.table("complete", until=revision))
+        return Verdicts(self.timeline, self.store.pulses(revision)), complete
 
     def status(self) -> Json:
         decided = self.store.pulses()
@@ -76,17 +81,17 @@ class FinDesk(Desk):
     def marks(self, begin: float, end: float) -> Json:
         state = self._state(self.found.around(begin, end), candidates=True)
         state = state[(state["at"] >= begin) & (state["at"] < end)]
-        spans = self.timeline.of_spans(self.store.complete_spans())
+        _, spans = self._decided_at(self.store.revision())
         complete = bool(covered(np.linspace(begin + 0.1, end - 0.1, 50), spans).all())
         return {"marks": state.astype(object).where(state.notna(), None).to_dict("records"), "complete": complete}
 
-    def _state(self, rows: np.ndarray, *, candidates: bool = False, until: float = math.inf) -> pd.DataFrame:
+    def _state(self, rows: np.ndarray, *, candidates: bool = False, until: int | None = None) -> pd.DataFrame:
         """`at, score, accepted, verdict` of the detections among `rows`, and of every other pulse that was judged."""
-        found, verdicts = self.found, Verdicts(self.timeline, self.store.pulses(until))
+        found = self.found
+        verdicts, complete = self._decided_at(self.store.revision() if until is None else until)
         at, accepted = found.positions[rows], found.accepted[rows]
         verdict = np.asarray(verdicts.at(at), "U6")
         shown = accepted | (verdict != "") | candidates
-        complete = self.timeline.of_spans(self.store.table("complete", until=until))
         verdict[(verdict == "") & accepted & covered(at, complete)] = "no"
         scores = found.scores[rows].astype(float).round(4)
         listed = pd.DataFrame({"at": at, "score": scores, "accepted": accepted, "verdict": verdict})[shown]
@@ -144,7 +149,7 @@ class FinDesk(Desk):
             )
         spans = self.covered_by(boxes, recording, ours)
         rows = np.concatenate([np.empty(0, int), *(self.found.around(*span) for span in spans)])
-        state = self._state(rows, until=math.inf if revision is None else revision)
+        state = self._state(rows, until=revision)
         state = state[covered(state["at"].to_numpy(), spans)]
         known, middles = state["at"].to_numpy(), boxes["begin"].to_numpy() + lengths_s / 2
         matched = nearest(middles, known, np.maximum(lengths_s / 2, SAME_PULSE_S))

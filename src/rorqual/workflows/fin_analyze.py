@@ -3,13 +3,12 @@
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from pydantic import Field, field_validator
 
 from rorqual.errors import Problem, UsageError
 from rorqual.fin.boxes import song_boxes
-from rorqual.fin.pulse_table import read_literature, read_pulses
+from rorqual.fin.pulse_table import read_literature, read_pulses, take_rows
 from rorqual.fin.song_table import find_songs, sung_order
 from rorqual.fin.statistics import presence
 from rorqual.fin.statistics.analysis import analyze_songs
@@ -141,7 +140,7 @@ def _analyze(study: OpenStudy, source: Source, settings: AnalysisSettings) -> No
     unmeasured = [name for name in _FILTERED_ON if name not in pulses or not pulses[name].count()]
     study.write_table("dropped_pulses.csv", pulses[pulses["song"].isna()].drop(columns=["song", "bout", "ipi_s"]))
     del pulses["dropped"]
-    pulses = _take_rows(pulses, sung_order(pulses))
+    pulses = take_rows(pulses, sung_order(pulses))
 
     literature = read_literature(settings.literature) if settings.literature else None
     groups = {*counts["group"], *(names(effort[group_by]).unique() if group_by in effort else ())}
@@ -161,11 +160,6 @@ def _analyze(study: OpenStudy, source: Source, settings: AnalysisSettings) -> No
     warnings = cautions(results, source.detections)
     study.write_json("summary.json", summarize(results, warnings) | {"reviews": source.reviews})
     write_report(study, results, warnings, source.detections, example, source.reviews)
-
-
-def _take_rows(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
-    """`table.iloc[rows]` with a fresh index, using the table up column by column."""
-    return pd.DataFrame({name: table.pop(name).array.take(rows) for name in list(table.columns)}, copy=False)
 
 
 def _count_pulses(pulses: pd.DataFrame, group_by: str) -> pd.DataFrame:

@@ -10,14 +10,14 @@ from rorqual.dsp.audio import load
 from rorqual.errors import Problem, RorqualError
 from rorqual.fin.measurement.pulses import COLUMNS, OVERLAP_S, measure_pulses
 from rorqual.fin.precision import Judged, suggest_threshold, true_share
-from rorqual.fin.pulse_table import join_tables
+from rorqual.fin.pulse_table import join_tables, take_rows
 from rorqual.fin.settings import Profile
 from rorqual.study import OpenStudy, Study
 from rorqual.study.decisions import SAME_PULSE_S, VERDICTS, Decisions
 from rorqual.study.timeline import Timeline, covered, nearest
 from rorqual.workflows.fin_samples import Detections, Sample, Verdicts, read_candidates
 from rorqual.workflows.fin_sources import Source
-from rorqual.workflows.review_marks import mark_review
+from rorqual.workflows.review_marks import mark_review, warn_of_strays
 
 CORRECTIONS_FILE = "corrections.csv"
 
@@ -37,6 +37,7 @@ def apply_review(study: Study, source: Source) -> None:
     if not revision or not source.detections:
         return
     timeline, pulses, decided = Timeline(source.effort), source.pulses, store.pulses()
+    warn_of_strays(study, timeline)
     found = Detections(timeline, pulses, read_candidates(study), source.detections)
     verdicts, positions = Verdicts(timeline, decided), timeline.of_rows(pulses)
     verdict, complete = verdicts.at(positions), timeline.of_spans(store.complete_spans())
@@ -55,16 +56,17 @@ def apply_review(study: Study, source: Source) -> None:
     marks = pd.Series(verdict.rename_categories({"yes": "confirmed"}), pulses.index)
     if "review" in pulses:  # from the review of an input
         marks = marks.astype("str").where(marks != "", pulses["review"].astype("str")).astype("category")
-    order = np.argsort(np.concatenate([positions[~removed], timeline.of_rows(added)]), kind="stable")
-    pulses = join_tables([pulses.assign(review=marks)[~removed], added])
-    source.pulses = pulses.take(order).reset_index(drop=True)
+    pulses["review"] = marks
+    order = np.argsort(np.concatenate([positions, timeline.of_rows(added)]), kind="stable")
+    order = order[~np.append(removed, np.zeros(len(new), bool))[order]]
+    source.pulses = take_rows(join_tables([pulses, added]), order)
     source.reviews.append(
         {
             "study": study.path.resolve().name,
             "verdicts": {name: int((verdicts.values == name).sum()) for name in VERDICTS},
             "verdicts_outside": len(decided) - len(verdicts.positions),
             "removed": int(removed.sum()),
-            "added": len(added),
+            "added": len(new),
         }
         | judge_detector(found, decided)
     )

@@ -11,7 +11,7 @@ import pandas as pd
 from rorqual.study import OpenStudy, Study
 from rorqual.study.decisions import Decisions
 from rorqual.study.timeline import Timeline
-from rorqual.workflows.review_marks import AUTOMATIC, mark_review
+from rorqual.workflows.review_marks import AUTOMATIC, mark_review, warn_of_strays
 
 MATCHES_FILE = f"{AUTOMATIC}/matches.parquet"
 
@@ -55,6 +55,7 @@ class AutomaticMatches:
 def corrected_matches(study: OpenStudy, automatic: AutomaticMatches) -> pd.DataFrame:
     """The matches less those rejected, which go to rejected_matches.csv. An accepted one is heard at any score."""
     revision = Decisions(study.path).revision()
+    warn_of_strays(study, automatic.timeline)
     judged = automatic.judged(revision)
     yes, no = judged["verdict"] == "yes", judged["verdict"] == "no"
     note = (

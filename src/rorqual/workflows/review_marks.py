@@ -1,14 +1,19 @@
 """Record which of a review's decisions a study's tables follow, and open the study to follow more."""
 
 import hashlib
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import pandas as pd
 
 from rorqual.settings import S, Settings
 from rorqual.study import OpenStudy, Study, open_study
 from rorqual.study.decisions import Decisions
+from rorqual.study.timeline import Timeline
+
+log = logging.getLogger(__name__)
 
 AUTOMATIC = "automatic"
 """The folder in which a humpback study keeps its results as they were before any correction."""
@@ -19,6 +24,16 @@ def mark_review(study: OpenStudy, revision: int, results: pd.DataFrame | None = 
     study.manifest["review"] = {"revision": revision} | ({"note": note} if revision and note else {})
     if results is not None:
         study.manifest["review"]["run"] = run_name(results, revision)
+
+
+def warn_of_strays(study: Study, timeline: Timeline) -> None:
+    """Say so if some decisions cannot be used."""
+    if len(rows := Decisions(study.path).table()) and (strays := rows[np.isnan(timeline.of_boxes(rows)[:, 0])]).size:
+        log.warning(
+            "Decisions on audio that is not in this study, such as %s, are kept but not used: %d.",
+            strays["recording"].iloc[0],
+            len(strays),
+        )
 
 
 def run_name(results: pd.DataFrame, revision: int = 0) -> str:

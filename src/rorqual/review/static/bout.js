@@ -29,8 +29,7 @@ export class Bout extends Rows {
 
   /** More rows are asked for round the outermost detection, since an empty row would lengthen the bout. */
   origin(direction) {
-    const rows = this.rows.filter((row) => row.count);
-    return rows.length < 500 ? this.item.at : rows.at(direction < 0 ? 0 : -1).window[0];
+    return this.rows.filter((row) => row.count).at(direction < 0 ? 0 : -1).window[0];
   }
 
   around({ at }) {

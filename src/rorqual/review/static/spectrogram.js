@@ -38,7 +38,9 @@ export function picture(source, ahead = false) {
     entry.start = async () => {
       try {
         const response = await ask("picture", source);
-        resolve({ url: URL.createObjectURL(await response.blob()), ticks: JSON.parse(response.headers.get("Ticks")) });
+        const image = make("img", { src: URL.createObjectURL(await response.blob()), alt: "Spectrogram" });
+        await image.decode();
+        resolve({ image, ticks: JSON.parse(response.headers.get("Ticks")) });
       } catch (error) {
         pictures.delete(key);
         resolve({ error });
@@ -50,7 +52,7 @@ export function picture(source, ahead = false) {
   if (pictures.size > KEPT) {
     const [oldest, { loaded }] = pictures.entries().next().value;
     pictures.delete(oldest);
-    loaded.then(({ url }) => url && URL.revokeObjectURL(url));
+    loaded.then(({ image }) => image && URL.revokeObjectURL(image.src));
   }
   return entry.loaded;
 }
@@ -62,11 +64,11 @@ export const across = ([begin, end], position) => `${(100 * (position - begin)) 
 
 export function spectrogram(source, ...children) {
   const element = make(".spectrogram", { source }, ...children);
-  picture(source).then(({ url, ticks, error }) => {
+  picture(source).then(({ image, ticks, error }) => {
     if (error) return element.prepend(make("p.fault", {}, error.message));
     const labels = ticks.map(([hz, height], index) =>
       make("span.tick", { style: { bottom: `${100 * height}%` } }, index === ticks.length - 1 ? `${hz} Hz` : `${hz}`));
-    element.prepend(make("img", { src: url, alt: "Spectrogram" }), ...labels);
+    element.prepend(image.cloneNode(), ...labels);
   });
   return element;
 }
