@@ -133,6 +133,12 @@ def test_a_shuffled_table_in_another_dialect_gives_the_same_result(tmp_path):
     assert (clean["songs"], clean["bouts"], clean["ipi_median_s"]["AA"]) == (3, 2, 15)
 
 
+def test_a_site_in_another_letter_case_is_the_same_site(tmp_path):
+    study = rorqual.fin_analyze(save(tmp_path / "t.csv", train(site=["ONA"] * 4 + ["ona", "ONA"])), tmp_path / "a")
+    assert {name: group["song_pulses"] for name, group in study.summary["groups"].items()} == {"ONA": 6}
+    assert list(study.table("problems.csv")["cause"]) == ["site 'ona' is read as 'ONA'"]
+
+
 def test_pulses_with_no_time_make_songs_but_no_calendar(tmp_path):
     undated = train(count=5).assign(time=pd.NaT, recording="a.wav", offset_s=np.arange(5) * 17.0)
     study = rorqual.fin_analyze(

@@ -79,7 +79,13 @@ def joint_history(sites: list[History]) -> History:
     months, within = stack([site.months for site in sites]), stack([site.changes for site in sites])
     fits, steps = [], []
     for name, series in _series(months):
-        fits += trends.fit_trends(series, ALL)
+        for fit in trends.fit_trends(series, ALL):
+            if fit["why_not"] or any(
+                fit["series"] in set(site.own_fits(name, str(fit["per"]))["series"]) for site in sites
+            ):
+                fits.append(fit)
+            else:
+                fits.append(fit | dict.fromkeys(trends.ESTIMATES, np.nan) | {"why_not": "no one site has enough song"})
         steps += changes.changes_across_sites(series, MEASURES[name], within)
     return History(
         {name: start for site in sites for name, start in site.season_starts.items()},

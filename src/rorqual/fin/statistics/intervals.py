@@ -18,15 +18,19 @@ _RESAMPLED = ["bout", "block", "block_month"]
 def describe_series(notes: pd.DataFrame, measure: Measure, rng: np.random.Generator) -> pd.DataFrame:
     """The median with its 95% interval, the quartiles and the mode, for each pair or type."""
     rows = []
-    known = notes[[measure.by, measure.column, *_RESAMPLED]].dropna()
-    for series, own in known.groupby(measure.by, observed=True):
-        values = own[measure.column].to_numpy()
-        units, name = resampling_units(own)
-        first, median, third = np.quantile(values, [0.25, 0.5, 0.75])
-        counts = series, len(own), own["bout"].nunique()
-        rows.append(
-            (*counts, median, *median_interval(values, units, rng), name, first, third, smooth_mode(values, measure))
+    known = notes[measure.column].notna()
+    for series in notes[measure.by].cat.categories:
+        if not len(members := np.flatnonzero(known & (notes[measure.by] == series))):
+            continue
+        values, sample = (
+            notes[measure.column].to_numpy()[members],
+            notes[[measure.column, *_RESAMPLED]].iloc[thinned(members)],
         )
+        units, name = resampling_units(sample)
+        first, median, third = np.quantile(values, [0.25, 0.5, 0.75])
+        counts = series, len(members), len(pd.unique(notes["bout"].to_numpy()[members]))
+        low, high = median_interval(sample[measure.column].to_numpy(), units, rng)
+        rows.append((*counts, median, low, high, name, first, third, smooth_mode(values, measure)))
     columns = ["series", "count", "bouts", "median", "low", "high", "resampled", "quartile_1", "quartile_3", "mode"]
     return pd.DataFrame(rows, columns=columns)
 
@@ -39,10 +43,10 @@ def correlate(
     There is a component for each of AA, AB and BA that is sung often enough, started from that pair's notes.
     One that ends up holding mostly other pairs is not reported.
     """
-    own = notes[["center_hz", "ipi_s", "pair", *_RESAMPLED]].dropna()
+    own = notes[["center_hz", "ipi_s", "pair", *_RESAMPLED]].iloc[thinned(np.arange(len(notes)))].dropna()
     least = max(MIN_COMPONENT, _MIN_SHARE * len(own))
     pairs = {pair: own["ipi_s"][own["pair"] == pair].to_numpy() for pair in ("AA", "AB", "BA")}
-    modes = {pair: smooth_mode(thinned(values), INTERVAL) for pair, values in pairs.items() if len(values) >= least}
+    modes = {pair: smooth_mode(values, INTERVAL) for pair, values in pairs.items() if len(values) >= least}
     window = 0.85 * min(modes.values(), default=0), 1.15 * max(modes.values(), default=0)
     own = own[own["ipi_s"].between(*(PAPER_WINDOW_S if settings.profile == "mediterranean" else window))]
     names = [pair for pair in modes if (own["pair"] == pair).sum() >= MIN_COMPONENT]
@@ -55,9 +59,7 @@ def correlate(
     mixture = fit_mixture(
         points, np.ones(len(points)), pd.Index(names).get_indexer(sample["pair"]), 0.02, max_steps=500
     )
-    everything = own[["center_hz", "ipi_s"]].to_numpy()
-    parts = np.array_split(everything, 1 + len(own) // 200_000)
-    own["component"] = np.concatenate([mixture.log_densities(part).argmax(axis=0).astype(np.int8) for part in parts])
+    own["component"] = mixture.log_densities(own[["center_hz", "ipi_s"]].to_numpy()).argmax(axis=0)
     rows = [
         (names[number], len(members), *mixture.means[number], *_correlation(members, rng))
         for number, members in own.groupby("component")

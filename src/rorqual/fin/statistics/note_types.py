@@ -165,7 +165,7 @@ def compare_separators(notes: pd.DataFrame) -> pd.DataFrame:
         moments = notes.groupby("type", observed=False)[measure].agg(["mean", "var", "count"])
         if moments["count"].min() < MIN_PULSES or not moments["var"].min() > 0:
             continue
-        own = fit_types(pd.DataFrame({"center_hz": notes[measure], "song": notes["song"]}))
+        own = fit_types(notes[[measure, "song"]].set_axis(["center_hz", "song"], axis=1))
         by_own = None
         if own and own.boundary_hz:
             by_own = _divergence(own.mixture.means[::-1, 0], own.mixture.covariances[::-1, 0, 0])

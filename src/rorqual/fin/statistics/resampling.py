@@ -67,9 +67,8 @@ def median_interval(values: np.ndarray, units: np.ndarray, rng: np.random.Genera
     count = int(units.max()) + 1
     if count < MIN_UNITS:
         return np.nan, np.nan
-    # A sample's quantiles stand for the values, so that the cost does not grow with the data.
-    values, units = thinned(values), thinned(units)
+    # Quantiles stand for the values, so that the cost of a replicate does not grow with the data.
     levels = np.unique(np.quantile(values, np.linspace(0, 1, 1001), method="nearest"))
-    bins, count = np.searchsorted(levels, values), int(units.max()) + 1
+    bins = np.searchsorted(levels, values)
     totals = np.cumsum(draws(count, rng) @ unit_histograms(units, bins, len(levels)), axis=1)
     return percentile_interval(levels[(totals >= totals[:, -1:] / 2).argmax(axis=1)], count)

@@ -17,8 +17,8 @@ MIN_DAYS = 6
 PAPER_MONTH_PULSES = 50
 OWN, PAPER = "season and year", "paper"
 
-COLUMNS = ["site", "measure", "series", "per", "method", "first", "last", "months", "points"]
-COLUMNS += ["slope", "low", "high", "p", "r2", "why_not"]
+ESTIMATES = ["slope", "low", "high", "p", "r2"]
+COLUMNS = ["site", "measure", "series", "per", "method", "first", "last", "months", "points", *ESTIMATES, "why_not"]
 
 _MIN_SPAN_YEARS = 1.75
 _Row = dict[str, object]

@@ -1,5 +1,6 @@
 """What a referee would ask about: reasons to read the results with care."""
 
+from collections import Counter
 from typing import Any
 
 from rorqual.fin.statistics import presence
@@ -7,7 +8,7 @@ from rorqual.fin.statistics.analysis import Findings
 from rorqual.fin.statistics.notes import ALL, UNNAMED
 from rorqual.fin.statistics.results import Results
 from rorqual.fin.statistics.trends import OWN
-from rorqual.report.fin.wording import at_site, count, listed, subject
+from rorqual.report.fin.wording import at_site, count, duration, listed, subject
 
 _ENOUGH_SEEN = 0.95
 
@@ -17,7 +18,7 @@ def cautions(results: Results, detections: list[dict[str, Any]]) -> list[str]:
     if undated := results.counts["undated"].sum():
         lines.append(f"Pulses with no date are left out of the calendar, presence and trends: {undated:,} of them.")
     if hours := results.effort.loc[results.effort["start"].isna(), "duration_s"].sum() / 3600:
-        lines.append(f"{hours:.3g} hours of audio have no start time, and are not in the calendar.")
+        lines.append(f"Audio with no start time is not in the calendar: {duration(hours)}.")
     if detections and results.effort.empty:
         lines.append("No live audio was analysed, so this says nothing about whales. See problems.csv.")
     if (results.effort.groupby("recording", observed=True)["channel"].nunique() > 1).any():
@@ -40,6 +41,9 @@ def cautions(results: Results, detections: list[dict[str, Any]]) -> list[str]:
         )
     lines += _duty_cycle(results)
     groups = results.analysis.groups
+    spellings = Counter(name.casefold() for name in groups)
+    if alike := [name for name in groups if spellings[name.casefold()] > 1]:
+        lines.append(f"{listed(alike)} differ only in letter case, and are analysed apart.")
     for name, findings in results.scopes.items():
         place = "" if len(groups) < 2 else " across the groups" if name == ALL else f" in {name}"
         lines += _moves(findings, place) + _disagreements(findings, place)

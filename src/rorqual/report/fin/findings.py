@@ -11,7 +11,7 @@ from rorqual.fin.statistics.note_types import UNTYPED
 from rorqual.fin.statistics.notes import ALL
 from rorqual.fin.statistics.results import Results
 from rorqual.fin.statistics.trends import MIN_MONTHS, MIN_SEASONS
-from rorqual.report.fin.wording import at_site, count, interval, listed, month_name, sentence, subject
+from rorqual.report.fin.wording import at_site, count, duration, interval, listed, month_name, sentence, subject
 
 _CHANGES_TOLD = 6
 _SITES_TOLD = 3
@@ -28,8 +28,7 @@ def overview(results: Results) -> list[str]:
 
 def _amount(results: Results) -> str:
     songs, pulses = results.analysis.overall.songs, int(results.counts["pulses"].sum())
-    hours = results.effort["duration_s"].sum() / 3600
-    amount = f"{hours:,.1f} hours" if hours >= 1 else f"{hours * 60:.1f} minutes"
+    amount = duration(results.effort["duration_s"].sum() / 3600)
     held = f" in {amount} of audio" if results.named_pulses == 0 and len(results.effort) else ""
     if not pulses:
         return f"No fin whale pulse was found{held}."

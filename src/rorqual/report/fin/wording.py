@@ -15,6 +15,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def duration(hours: float) -> str:
+    return f"{hours:,.1f} hours" if hours >= 1 else f"{hours * 60:.1f} minutes"
+
+
 def listed(items: Iterable[str]) -> str:
     """`a, b and c`, cut short if there are many."""
     words = list(items)
