@@ -127,7 +127,7 @@ def one_format(folder: Path, name: str) -> dict[str, object]:
     }
 
 
-def two_cores(folder: Path) -> list[dict[str, object]]:
+def two_cores(folder: Path) -> None:
     paths = write_hour(folder / "hour", 50_000, 1, "PCM_16", ".wav")
     (folder / "long").mkdir()
     with soundfile.SoundFile(folder / "long" / "long_20210101_000000.wav", "w", 50_000, 1, format="RF64") as file:
@@ -155,20 +155,18 @@ def two_cores(folder: Path) -> list[dict[str, object]]:
                 "peak MB": max(one.peak_mb, two.peak_mb),
             }
         )
-    shutil.rmtree(folder)
-    return rows
+    print_table("fin detect, two cores", rows)
 
 
-def start_up(folder: Path) -> list[dict[str, object]]:
+def start_up(folder: Path) -> None:
     time_rorqual("simulate", "-o", folder / "minute", "--duration-s", 60, "--rate", 50_000)
     runs = [time_rorqual("fin", "detect", folder / "minute", "-o", folder / f"study-{n}").seconds for n in range(4)]
-    return [
+    rows = [
         {"command": "`rorqual --help`", "seconds": min(time_rorqual("--help").seconds for _ in range(5))},
         {"command": "`fin detect` on a one-minute file, to the report", "seconds": min(runs)},
     ]
+    print_table("Start-up", rows)
 
 
-def main(folder: Path) -> None:
-    print_table("Start-up", start_up(folder / "start"))
+def one_core(folder: Path) -> None:
     print_table("fin detect, one core", [one_format(folder / "format", name) for name in FORMATS])
-    print_table("fin detect, two cores", two_cores(folder / "cores"))
