@@ -24,7 +24,7 @@ def test_every_long_run_is_found_wherever_the_blocks_end(runs, cuts):
     assert dead.spans == expected
 
 
-@pytest.mark.parametrize("fill", [0.0, 1.0, np.nan, np.inf])
+@pytest.mark.parametrize("fill", [0.0, 1.0, np.nan, np.inf, np.resize([1e30, 1e9, 5, -1e20], 5 * 8000)])
 def test_dead_audio_is_cut_out_and_leaves_no_click(tmp_path, fill):
     samples = np.random.default_rng(0).normal(0.1, 0.01, 60 * 8000)
     samples[20 * 8000 : 25 * 8000] = fill

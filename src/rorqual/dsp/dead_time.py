@@ -1,4 +1,4 @@
-"""Find the samples that hold no sound: dropouts, digital silence, a railed input and NaN."""
+"""Find the samples that hold no sound: dropouts, digital silence, a railed input, NaN and corrupt floats."""
 
 from collections.abc import Iterable, Iterator
 
@@ -8,6 +8,7 @@ import numpy as np
 # Longer than half a cycle of a clipped 20 Hz pulse, and than any chance repeat in quiet audio at a low rate.
 MIN_RUN_S = 0.1
 MIN_RUN_SAMPLES = 32
+_LARGEST = 1e12  # above any sound, even in micropascals. Squares of much more overflow, and spoil a whole study.
 
 
 class DeadTime:
@@ -25,9 +26,8 @@ class DeadTime:
         for block in self._blocks:
             if not len(block):
                 continue
-            if block.dtype.kind == "f" and not (finite := np.isfinite(block)).all():
-                self._note_invalid(frames + np.flatnonzero(~finite))
-                block = np.where(finite, block, 0)
+            if block.dtype.kind == "f" and not -_LARGEST < block.min() <= block.max() < _LARGEST:
+                block = self._without_invalid(block, frames)
             runs, run_begin = _constant_runs(block, frames, held, run_begin, self._min_run)
             self.spans += map(tuple, runs.tolist())
             frames, held = frames + len(block), float(block[-1])
@@ -35,10 +35,13 @@ class DeadTime:
         if frames - run_begin >= self._min_run:
             self.spans.append((run_begin, frames))
 
-    def _note_invalid(self, frames: np.ndarray) -> None:
-        breaks = np.flatnonzero(np.diff(frames) > self._min_run)
-        firsts, lasts = frames[np.r_[0, breaks + 1]], frames[np.r_[breaks, -1]]
-        self.spans += zip(firsts.tolist(), (lasts + 1).tolist(), strict=True)
+    def _without_invalid(self, block: np.ndarray, origin: int) -> np.ndarray:
+        """What lies between two invalid samples that are close together is no sound either."""
+        invalid, block = np.flatnonzero(~(np.abs(block) < _LARGEST)), block.copy()
+        for near in np.split(invalid, np.flatnonzero(np.diff(invalid) > self._min_run) + 1):
+            block[near[0] : near[-1] + 1] = 0
+            self.spans.append((origin + int(near[0]), origin + int(near[-1]) + 1))
+        return block
 
 
 @numba.njit(cache=True, nogil=True)
