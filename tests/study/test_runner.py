@@ -204,6 +204,25 @@ def test_a_persons_edits_survive_a_rerun(audio, tmp_path):
     assert (out / "notes.txt").read_text() == "mine"
 
 
+def test_a_file_that_another_program_holds_is_named(audio, tmp_path, monkeypatch):
+    def refuse(source, target, replace=os.replace):
+        if target.name == "levels.csv":
+            raise PermissionError(13, "Access is denied", source)
+        replace(source, target)
+
+    before = tables(toy.run(audio, tmp_path / "out").path)
+    with monkeypatch.context() as patch, pytest.raises(RorqualError, match=r"out.levels\.csv: .*Close"):
+        patch.setattr(os, "replace", refuse)
+        toy.run(audio, tmp_path / "out")
+    assert tables(toy.run(audio, tmp_path / "out").path) == before
+
+
+def test_macos_companions_are_not_results(tmp_path):
+    with open_study(tmp_path / "out", "toy", toy.ToySettings()) as study:
+        study.write_text("._problems.csv", "")
+    assert list(Study(study.path).manifest["files"]) == ["problems.csv"]
+
+
 def test_map_keeps_order_and_reuses_results(tmp_path):
     def square(number):
         seen.append(number)

@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 import os
-import shutil
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from fnmatch import fnmatch
@@ -46,7 +45,9 @@ def publish(folder: Path, drafts: Path, manifest: dict[str, Any], keep: Sequence
     The manifest lists the digests under which Rorqual wrote each file. Any other content is a person's.
     """
     old: dict[str, list[str]] = manifest["files"]
-    new = {path.relative_to(drafts).as_posix(): [_digest(path)] for path in sorted(drafts.rglob("*")) if path.is_file()}
+    # On an exFAT disk, macOS keeps a `._` companion of each file, and moves it along by itself.
+    written = sorted(path for path in drafts.rglob("*") if path.is_file() and not path.name.startswith("._"))
+    new = {path.relative_to(drafts).as_posix(): [_digest(path)] for path in written}
     kept = {name: old[name] for name in old if name not in new and any(fnmatch(name, pattern) for pattern in keep)}
     either = {name: old.get(name, []) + new.get(name, []) for name in old | new}
     write_manifest(folder, manifest | {"finished": False, "files": either})
@@ -55,15 +56,19 @@ def publish(folder: Path, drafts: Path, manifest: dict[str, Any], keep: Sequence
         target = folder / name
         if name in kept:
             continue
-        if target.is_file() and _digest(target) not in digests:
-            _move(target, aside / name)
-            log.warning("%s was changed by hand, and is now %s", target, aside / name)
-        if name in new:
-            _move(drafts / name, target)
-        else:
-            target.unlink(missing_ok=True)
+        try:
+            if target.is_file() and _digest(target) not in digests:
+                _move(target, aside / name)
+                log.warning("%s was changed by hand, and is now %s", target, aside / name)
+            if name in new:
+                _move(drafts / name, target)
+            else:
+                target.unlink(missing_ok=True)
+        except PermissionError as error:  # as on Windows, while a spreadsheet shows it
+            raise RorqualError(
+                f"{target}: cannot be replaced. Close any program that has it open, and run the same command again."
+            ) from error
     write_manifest(folder, manifest | {"finished": True, "files": kept | new})
-    shutil.rmtree(drafts)
 
 
 def _move(source: Path, target: Path) -> None:
