@@ -18,12 +18,14 @@ def raven_files(level: str, events: pd.DataFrame, recordings: pd.DataFrame | Non
     """The name and text of each file. `recordings` gives durations, without which files cannot share a table."""
     paths = sorted(events["recording"].unique())
     rows = events.groupby("recording", sort=False, observed=True).indices
-    if len(paths) <= MAX_FILES or recordings is None:
-        for path, stem in zip(paths, _stems(paths), strict=True):
-            table = events.iloc[rows[path]]
-            yield f"{stem}.{level}.selections.txt", raven_table(table, {path: table["end_s"].max()})
+    shared = set(recordings["recording"]) if recordings is not None and len(paths) > MAX_FILES else set()
+    alone = [path for path in paths if path not in shared]
+    for path, stem in zip(alone, _stems(alone), strict=True):
+        table = events.iloc[rows[path]]
+        yield f"{stem}.{level}.selections.txt", raven_table(table, {path: table["end_s"].max()})
+    if recordings is None:
         return
-    listed = recordings.drop_duplicates("recording").set_index("recording").loc[paths]
+    listed = recordings.drop_duplicates("recording").set_index("recording").loc[sorted(shared.intersection(paths))]
     number = 0
     # Raven opens files as one sequence only if they share a format.
     for _, alike in listed.groupby(["sample_rate", "channels"]):
