@@ -93,3 +93,8 @@ def test_a_studys_own_results_are_not_found_as_labels(folder, tmp_path):
     a, b = folder("a.wav", "simulated/b.wav", **tables, **{"simulated/study.json": "", "simulated/b.txt": "true"})
     assert labels(annotations_for([a, b], tmp_path, kind="phrases")) == {a: ["mine"], b: ["true"]}
     assert labels(annotations_for([a], tmp_path / "out", kind="phrases")) == {a: ["found"]}
+
+
+def test_miniseed_pairs_like_any_audio(folder):
+    a, b = folder("a.mseed", "b.mseed", **{"a.txt": "A", "all.txt": SEQUENCE + "1\t5\t6\tE:\\b.wav\t5\tB\n"})
+    assert labels(annotations_for([a, b])) == {a: ["A"], b: ["B"]}

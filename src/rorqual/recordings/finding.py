@@ -24,6 +24,7 @@ SUFFIXES = (
     ".aif",
     ".aiff",
     ".aifc",
+    *miniseed.SUFFIXES,
 )
 
 # Audio that cannot be decoded is listed, or a folder of it would pass for silence.

@@ -24,7 +24,8 @@ from rorqual.recordings.formats.header import (
 from rorqual.recordings.storage import File
 
 SIGNATURE = re.compile(rb"MS\x03|[\d \0]{6}[DRQM][ \0]")
-NAME = re.compile(r"\.(?:mseed[23]?|miniseed|msd|ms|seed|[A-Z]\.\d{4}\.\d{3})$", re.IGNORECASE)
+SUFFIXES = (".mseed", ".mseed2", ".mseed3", ".miniseed", ".msd", ".ms", ".seed")
+NAME = re.compile(rf"(?:{'|'.join(map(re.escape, SUFFIXES))}|\.[A-Z]\.\d{{4}}\.\d{{3}})$", re.IGNORECASE)
 FULL_SCALE_COUNTS = 2**23  # Seismic digitisers have 24 bits.
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
