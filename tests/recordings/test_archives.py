@@ -64,6 +64,12 @@ def test_an_input_that_holds_no_recordings_is_listed(tmp_path):
     assert [(each.recording, each.unread) for each in archive.problems] == [(str(tmp_path / "unmounted"), True)]
 
 
+def test_a_deployment_matches_however_an_accent_is_spelled(tmp_path):
+    table = put(tmp_path / "sites.csv", "pattern,site\nA\u00e7ores,Faial\n".encode())
+    path = write(tmp_path / "Ac\u0327ores" / "a.wav", noise(100))
+    assert open_archive(path, ReadSettings(deployments=table)).stretches[0].site == "Faial"
+
+
 def test_errors_name_the_path_and_the_cause(tmp_path):
     with pytest.raises(UsageError, match=r"gone\.wav: no such file"):
         open_archive(tmp_path / "gone.wav")

@@ -5,6 +5,7 @@ import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from rorqual.errors import UsageError
 from rorqual.recordings.settings import ReadSettings
@@ -44,8 +45,8 @@ def assign_deployments(files: list[File], settings: ReadSettings) -> list[Deploy
         return [fallback] * len(files)
     rows = _read_rows(settings.deployments, fallback)
     # A row that matches the archive's own folders is not tried on those above: `*north*` is not /home/north/.
-    above = len(common_folder(file.location for file in files).rstrip("/").rpartition("/")[0])
-    locations = [file.location for file in files]
+    locations = [normalize("NFC", file.location) for file in files]  # macOS spells accents apart from their letters.
+    above = len(common_folder(locations).rstrip("/").rpartition("/")[0])
     skips = [above if any(pattern.search(path[above:]) for path in locations) else 0 for pattern, _ in rows]
 
     def match(path: str) -> Deployment:
@@ -82,7 +83,7 @@ def _read_rows(path: Path, fallback: Deployment) -> list[tuple[re.Pattern[str], 
             parse_timezone(deployment.timezone)
             if deployment.time_format:
                 format_pattern(deployment.time_format)
-            rows.append((_compile(row["pattern"]), deployment))
+            rows.append((_compile(normalize("NFC", row["pattern"])), deployment))
         except ValueError as error:
             raise UsageError(f"{path}, line {line}: {error}") from error
     return rows
