@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -56,6 +57,18 @@ def test_bad_input_gives_one_line_and_leaves_no_folder(cli, tmp_path, noise, com
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (status, "", 1)
     assert named in outcome.err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_name_outside_the_outputs_code_page_is_printed(noise):
+    command = [sys.executable, "-m", "rorqual", "inspect", noise.rename(noise.with_name("\u014ck\u0101rito.wav"))]
+    shown = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True)
+    assert b"rito.wav" in shown.stdout
+
+
+def test_running_out_of_memory_gives_one_line(cli, noise, monkeypatch):
+    monkeypatch.setattr("rorqual.workflows.inspect.survey", lambda *_: np.empty(2**60, np.uint8))
+    outcome = cli("inspect", noise)
+    assert (outcome.status, outcome.err.count("\n")) == (1, 1)
 
 
 def test_options_win_over_the_config_file(cli, tmp_path):

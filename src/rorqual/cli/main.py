@@ -1,8 +1,9 @@
 """The commands, and how their outcomes become messages and exit statuses."""
 
+import io
 import logging
 import sys
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -91,6 +92,8 @@ def run(arguments: list[str] | None = None) -> int:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    except MemoryError:
+        return _fail("out of memory. Finished work is kept: run again with more memory, or on fewer inputs.", 1)
     finally:
         log.removeHandler(handler)
 
@@ -101,4 +104,6 @@ def _fail(message: str, status: int) -> int:
 
 
 def main() -> None:
+    # Redirected output on Windows is in a code page that lacks most of the world's letters.
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     sys.exit(run())

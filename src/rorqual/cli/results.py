@@ -20,7 +20,7 @@ def show(result: Any, *, as_json: bool) -> int:
     if isinstance(result, pd.DataFrame):
         from rorqual.cli.inspection import show_inspection
 
-        return show_inspection(result, as_json) or 0
+        return show_inspection(result, as_json)
     if isinstance(result, dict):
         click.echo(json.dumps(result, indent=2))
     elif result is not None:
