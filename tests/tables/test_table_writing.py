@@ -1,5 +1,4 @@
 import csv
-import io
 
 import numpy as np
 import pandas as pd
@@ -11,13 +10,11 @@ from rorqual.tables import numbers, read_table, times, write_csv
 LABELS = st.text("=+-@'\",;\t\n aé1", max_size=6).map(str.strip) | st.sampled_from(["NA", "1e3", "007"])
 
 
-def written(frame):
-    file = io.StringIO()
-    write_csv(frame, file)
-    return file.getvalue()
+def test_each_type_is_written_plainly(tmp_path):
+    def written(frame):
+        write_csv(frame, tmp_path / "written.csv")
+        return (tmp_path / "written.csv").read_bytes().decode()
 
-
-def test_each_type_is_written_plainly():
     frame = pd.DataFrame(
         {
             "time": pd.to_datetime(["2020-01-01T01:00:00.25+01:00", None]),

@@ -1,10 +1,8 @@
 """Writing tables as UTF-8 text that is safe to open in a spreadsheet."""
 
-import io
-import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,18 +18,14 @@ _TEXT = pa.large_string()
 _FORMULA = r"'*\s*[=+\-@]"
 
 
-def write_csv(frame: pd.DataFrame, target: PathLike | IO[Any]) -> None:
-    """Write a table, without its index, to a path or an open file.
+def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
+    """Write a table, without its index.
 
     Times are ISO 8601 UTC, missing values are blank, and numbers keep every digit. Text that
     starts with `=`, `+`, `-` or `@` gains an apostrophe, which `read_table` takes off again.
     """
-    if isinstance(target, str | os.PathLike):
-        with Path(target).open("wb") as file:
-            file.writelines(delimited(frame, ","))
-    else:
-        for block in delimited(frame, ","):
-            target.write(block.decode() if isinstance(target, io.TextIOBase) else block)
+    with Path(path).open("wb") as file:
+        file.writelines(delimited(frame, ","))
 
 
 def delimited(frame: pd.DataFrame, delimiter: str) -> Iterator[bytes]:
