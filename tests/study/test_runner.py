@@ -95,6 +95,22 @@ def test_only_new_and_changed_audio_is_redone(audio, tmp_path, trap):
     assert tables(tmp_path / "out") == tables(toy.run(audio, tmp_path / "fresh").path)
 
 
+def test_recordings_that_leave_a_study_are_pointed_out(audio, tmp_path, caplog):
+    first, second = sorted(audio.iterdir())
+    toy.run(first, tmp_path / "out")
+    toy.run(audio, tmp_path / "out")
+    assert "leave the study" not in caplog.text
+    toy.run(second, tmp_path / "out")
+    assert f"1, such as {first}" in caplog.text
+
+
+def test_a_study_may_be_named_from_the_home_folder(audio, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.chdir(audio)
+    assert toy.run("~/audio", "~/out").path == Study("~/out").path == tmp_path / "out"
+
+
 def test_changed_settings_never_mix_with_old_results(audio, tmp_path):
     toy.run(audio, tmp_path / "out")
     study = toy.run(audio, tmp_path / "out", gain=2)

@@ -23,7 +23,7 @@ class Study:
     """
 
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+        self.path = Path(path).expanduser()
         if (manifest := read_manifest(self.path)) is None:
             raise UsageError(f"{self.path}: {'not a study (no study.json)' if self.path.exists() else 'no such study'}")
         if not manifest["finished"]:

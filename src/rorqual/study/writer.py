@@ -1,10 +1,11 @@
 """Open a study folder for a command, and fill it."""
 
 import json
+import logging
 import math
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, fields
 from importlib.metadata import version
 from pathlib import Path
@@ -27,6 +28,8 @@ from rorqual.study.run import Run
 from rorqual.study.store import Result, Store, make_key
 from rorqual.study.workers import run_tasks
 from rorqual.tables import write_csv
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -61,6 +64,7 @@ class OpenStudy(Study):
         `piece_s` with up to `margin_s` of context on each side, whose rows are dropped. `key` must hold all
         else that its result depends on, and nothing more.
         """
+        self._warn_of_dropped(archive)
         run = Run(archive.stretches, analysis, rate, self._store)
         run.complete(make_key(_name_of(analysis), key, rate), piece_s, margin_s, self._compute, label)
         self.problems += [*archive.problems, *run.problems]
@@ -71,6 +75,17 @@ class OpenStudy(Study):
         self.write_table("recordings.csv", self.recordings)
         self.write_table("effort.csv", run.effort())
         return run
+
+    def _warn_of_dropped(self, archive: Archive) -> None:
+        with suppress(RorqualError, KeyError):  # a first run has no such table
+            earlier = set(self.table("recordings.csv")["recording"])
+            if dropped := earlier - {each.path for each in archive.recordings}:
+                log.warning(
+                    "Recordings of the last run that are not inputs now: %d, such as %s. Their rows will leave the "
+                    "study. To add to a study, give the old inputs too: they are not analysed again.",
+                    len(dropped),
+                    min(dropped),
+                )
 
     def map(
         self, function: Callable[[T], Columns], items: Sequence[T], keys: Sequence[Any], *, label: str = "Working"
@@ -131,7 +146,7 @@ class OpenStudy(Study):
 @contextmanager
 def open_study(out: PathLike, command: str, settings: Settings, *, extends: str | None = None) -> Iterator[OpenStudy]:
     """Lock `out` for one command. It must be new, empty, or a study of the same command or of `extends`."""
-    path = Path(out)
+    path = Path(out).expanduser()
     _check_ours(path, (command, extends))
     (path / WORK).mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(path / WORK / "lock", timeout=0)
