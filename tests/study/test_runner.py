@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ import toy
 
 import rorqual
 from rorqual import RorqualError, Study, UsageError
+from rorqual.fin.model import model_path
 from rorqual.study import open_study
 
 posix = pytest.mark.skipif(os.name != "posix", reason="sends signals")
@@ -297,3 +299,10 @@ def test_commands_give_the_same_tables_on_dask(cli, tmp_path, scheduler, command
     assert cli(*arguments, audio, "-o", tmp_path / "local", "--jobs", 1).status == 0
     assert len(Study(tmp_path / "dask").table(table)) > 1
     assert (tmp_path / "dask" / table).read_bytes() == (tmp_path / "local" / table).read_bytes()
+
+
+def test_dask_workers_find_a_model_named_from_the_clients_folder(tmp_path, scheduler, monkeypatch):
+    rorqual.simulate(tmp_path / "audio", duration_s=60, rate=200)
+    shutil.copy(model_path("default"), tmp_path / "mine.onnx")
+    monkeypatch.chdir(tmp_path)
+    assert rorqual.fin_detect("audio", "out", model="mine.onnx", scheduler=scheduler).summary["pulses"]

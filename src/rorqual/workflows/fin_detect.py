@@ -1,10 +1,12 @@
 """`rorqual fin detect`: from recordings to measured pulses, and on to the analysis."""
 
+import os
 from functools import partial
 
 from rorqual import fin
 from rorqual.fin.boxes import pulse_boxes
 from rorqual.fin.detection import DetectionSettings, detection_threshold, model_hash
+from rorqual.fin.model import SHIPPED
 from rorqual.fin.survey import survey
 from rorqual.recordings import ReadSettings, open_archive
 from rorqual.settings import ComputeSettings, Inputs, PathLike, takes
@@ -28,6 +30,8 @@ def fin_detect(inputs: Inputs, out: PathLike, settings: FinDetectSettings) -> St
     check_analysis(settings)
     detection = settings.only(DetectionSettings)
     model = {"model_sha256": model_hash(detection), "threshold": detection_threshold(detection)}
+    if detection.model not in SHIPPED:  # a cluster's workers start in other folders
+        detection = detection.model_copy(update={"model": os.path.abspath(detection.model)})
     archive = open_archive(inputs, settings, min_rate=fin.MIN_RATE)
     with open_study(out, "fin detect", settings) as study:
         study.manifest.update(model)
