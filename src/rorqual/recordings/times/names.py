@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rorqual.recordings.times.zones import parse_offset, parse_timezone, utc_readings
 
 _CLOCK = r"(?P<H>\d\d)(?P<colon>[-_.:h\uf03a\uf022]?)(?P<M>\d\d)(?:(?P=colon)|(?<=h\d\d)m)(?P<S>\d\d)"
-_FRACTION = r"(?:[.,](?P<f>\d{1,9})|_(?P<ms>\d{3})(?![a-z]))?(?!\d)"
+_FRACTION = r"(?:[.,](?![\d.]+(?:k|hz))(?P<f>\d{1,9})|_(?P<ms>\d{3})(?![a-z]))?(?!\d)"
 _ZONE = (
     r"(?:[ _-]?(?P<p>[AP]M)(?![a-z\d]))?"
     r"(?:(?P<z>(?:Z[mp]|Z?\+|-)(?:0\d|1[0-4])[:_]?(?:00|30|45)|\+(?:0\d|1[0-4])"
@@ -103,6 +103,9 @@ def read_name(path: str, time_format: str | None = None) -> NameTime:
         return _doubt(stem, "the name can be read as more than one time")
     if first.fields.get("z", "")[:2] in ("-0", "-1") and first.fields.get("join", "T").upper() != "T":
         return _doubt(stem, f"{first.fields['z']} in the name may or may not be a time zone")
+    # After six plain digits, Pm is as likely a sperm whale, and AM an AudioMoth.
+    if "p" in first.fields and not first.fields.get("colon") and start.hour != int(first.fields["H"]):
+        return _doubt(stem, f"{first.fields['p']} in the name may or may not be the half of the day")
     if (start.year, start.month) == (1970, 1):
         return NameTime(None, stem, doubt="the name's date is in January 1970, so the clock was not set")
     return NameTime(first.time, _without(stem, stamps), "f" in first.fields, trailing=first.fields.get("ms", ""))
