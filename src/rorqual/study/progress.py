@@ -22,8 +22,9 @@ def progress(label: str, total: float, done: float, unit: str, decimals: int = 0
     count = f"{{task.completed:,.{decimals}f}} of {{task.total:,.{decimals}f}} {unit}"
     columns = TextColumn(label), BarColumn(), TextColumn(count), TimeRemainingColumn(), TextColumn("left")
     with Progress(*columns, console=console, disable=not drawn, transient=True, speed_estimate_period=300) as bar:
-        bar.add_task(label, total=total, completed=done)
+        bar.add_task(label, total=total)
         (task,) = bar.tasks
+        task.completed = done
         logged = time.monotonic()
 
         def advance(amount: float) -> None:

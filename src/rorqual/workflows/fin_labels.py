@@ -74,7 +74,7 @@ def load_clips(inputs: Inputs, settings: LabelSettings, problems: list[Problem])
 
 
 def _marks(paths: list[str], settings: LabelSettings, problems: list[Problem]) -> Iterator[pd.DataFrame]:
-    tables, audio = [], []
+    tables, audio = list[str](), list[str]()
     for path in paths:
         if Path(path).is_dir() and (read_manifest(Path(path)) or {}).get("command", "").startswith("fin "):
             yield from _reviewed(Study(path), problems)
