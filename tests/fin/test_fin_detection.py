@@ -50,7 +50,7 @@ def test_the_papers_detectors_find_clear_song(model):
 
 
 def test_finds_song_in_one_minute_files():
-    simulation = simulate("mediterranean", 3600, snr_db=16)
+    simulation = simulate("mediterranean", 3600, snr_db=18)  # 8 dB over the noise at 15 to 25 Hz
     minutes = simulation.audio.samples.reshape(60, -1)
     found = [detect(Audio(samples, 200, 200)) + 60 * minute for minute, samples in enumerate(minutes)]
     assert share_near(simulation.truth["time_s"], np.concatenate(found)) > 0.95

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 SCENES = 16_000
 STEPS = 12_000
-THRESHOLD = 0.9
+THRESHOLD = 0.95
 """Chosen on the development recordings."""
 PAPER_SCENES = 1_500
 PAPER_ANNOTATIONS = (790, 4_786)
