@@ -1,4 +1,3 @@
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -61,10 +60,8 @@ def test_decisions_outlive_another_model_and_reach_a_joint_analysis(pulses, pers
 
 def test_a_pulse_that_a_person_adds_is_measured_like_a_detected_one(pulses, person):
     detected = pulses.table("pulses.csv")
-    missed = detected.nsmallest(3, "score").sort_index()
-    threshold = float(np.nextafter(missed["score"].max() + 5e-5, 1))
-    rorqual.fin_detect(pulses.audio, pulses.path, threshold=min(threshold, 0.99999), jobs=1)
-    missed = detected[~detected["stretch_s"].isin(pulses.table("pulses.csv")["stretch_s"])]
+    strict = rorqual.fin_detect(pulses.audio, pulses.path, threshold=min(detected["score"].median(), 0.99995), jobs=1)
+    missed = detected[~detected["stretch_s"].isin(strict.table("pulses.csv")["stretch_s"])]
     me = person(pulses)
     assert len(me.get("items", sample="rejected", count=500)) >= len(missed) >= 3
     for at in me.positions(missed):
@@ -72,9 +69,9 @@ def test_a_pulse_that_a_person_adds_is_measured_like_a_detected_one(pulses, pers
     me.post("refresh")
 
     now = analysed(pulses)
-    assert now["review"].eq("added").sum() == len(missed)
+    assert now.index[now["review"] == "added"].tolist() == missed.index.tolist()
     assert now["snr_db"].tolist() == pytest.approx(detected["snr_db"].tolist(), abs=1)  # its noise frames shift
-    assert now[MEASURED].to_numpy() == pytest.approx(detected[MEASURED].to_numpy(), abs=0.2)
+    assert now.loc[missed.index, MEASURED].to_numpy() == pytest.approx(missed[MEASURED].to_numpy(), abs=0.2)
     assert (now["time"] - detected["time"]).abs().max() < pd.Timedelta(seconds=0.1)
     assert now["recording"].tolist() == detected["recording"].tolist()
 

@@ -29,7 +29,8 @@ export class Rows {
     this.at = at;
     if (this.shown.some(({ window }) => window[0] <= at && at < window[1])) return this.update();
     this.rows = await get("rows", { at });
-    await this.show(Math.max(0, this.rows.findLastIndex((row) => row.window[0] <= at) - above), at);
+    const first = this.rows.findLastIndex((row) => row.window[0] <= at) - above;
+    await this.show(Math.max(0, Math.min(first, this.rows.length - SCREEN)), at);
   }
 
   async show(first, at = this.rows[first]?.window[0]) {
