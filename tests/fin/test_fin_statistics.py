@@ -51,14 +51,14 @@ def test_a_recording_season_that_slips_each_year_makes_no_yearly_trend():
     assert slope(analyze(pulses).overall, "interval", "year")["slope"] == pytest.approx(0, abs=0.08)
 
 
-@pytest.mark.parametrize("season_sd", [0, 1])
-def test_intervals_of_slopes_cover_the_truth_95_times_in_100(season_sd):
-    rng, season, month = np.random.default_rng(0), np.repeat(np.arange(8), 5), np.tile(np.arange(5), 8)
-    known = {"weights": np.ones(40), "errors": np.zeros(40), "clusters": season}
+@pytest.mark.parametrize(("seasons", "season_sd"), [(8, 0), (8, 1), (3, 1)])
+def test_intervals_of_slopes_cover_the_truth_95_times_in_100(seasons, season_sd):
+    rng, (season, month) = np.random.default_rng(0), np.divmod(np.arange(5 * seasons), 5)
+    known = {"weights": np.ones(len(month)), "errors": np.zeros(len(month)), "clusters": season}
     covered = []
-    for _ in range(500):
-        values = rng.normal(0, season_sd, 8)[season] + 0.3 * month + rng.normal(0, 0.5, 40)
-        fit = fit_slope(season + month / 12, values, [indicators(month)], **known)
+    for _ in range(1200):
+        values = rng.normal(0, season_sd, seasons)[season] + 0.3 * month + rng.normal(0, 0.5, len(month))
+        fit = fit_slope(season + (month + rng.random(len(month))) / 12, values, [indicators(month)], **known)
         covered.append(fit.low < 0 < fit.high)
     assert 0.925 < np.mean(covered) < 0.975
 

@@ -70,7 +70,8 @@ def fit_slope(
     free_effects = residual(effects)
     free_effects -= np.outer(free_x, influence @ free_effects)
     eigenvalues, vectors = np.linalg.eigh(free_effects.T @ free_effects)
-    real = eigenvalues > 1e-8 * np.sum(effects**2)
+    # The slope all but uses up one contrast. What is left of it must not count as a degree of freedom.
+    real = eigenvalues > max(0.1 * eigenvalues.mean(), 1e-8 * np.sum(effects**2))
     if not real.any():
         return None
     eigenvalues = eigenvalues[real]
