@@ -24,7 +24,8 @@ def test_walk_throughs_run(name, cli, tmp_path, monkeypatch):
     if name == "training.md":
         pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
-    assert (steps := commands(ROOT / "docs" / name))
+    steps = commands(ROOT / "docs" / name)
+    assert steps
     for step in steps:
         outcome = cli(*step)
         assert outcome.status == 0, (step, outcome.err)

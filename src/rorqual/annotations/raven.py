@@ -1,8 +1,8 @@
 """What is particular to Raven's selection tables: views, file sequences, and writing them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC
-from itertools import accumulate
+from itertools import accumulate, chain, islice
 from pathlib import PureWindowsPath
 
 import numpy as np
@@ -28,12 +28,21 @@ def raven_table(events: pd.DataFrame, durations: Mapping[str, float]) -> str:
         durations: The length of every file that Raven will have open, in that order, including
             files with no events. Begin Time counts from the start of the first.
     """
-    origins = dict(zip(durations, accumulate(durations.values(), initial=0.0), strict=False))
+    return next(raven_tables(events, [durations]))
+
+
+def raven_tables(events: pd.DataFrame, sequences: Sequence[Mapping[str, float]]) -> Iterator[str]:
+    """A `raven_table` for each sequence of files. All are laid out at once, since hundreds may be wanted."""
+    places = {
+        path: (number, round(origin, 6))
+        for number, durations in enumerate(sequences)
+        for path, origin in zip(durations, accumulate(durations.values(), initial=0.0), strict=False)
+    }
     events = events.reset_index(drop=True)
-    recording = events["recording"].astype("str")
-    if unknown := set(recording.unique()) - origins.keys():
+    codes, paths = pd.factorize(events["recording"])
+    if unknown := set(paths) - places.keys():
         raise ValueError(f"no duration was given for {min(unknown)}")
-    origin = recording.map(origins).astype(float).round(6)
+    sequence, origin = np.array([places[path] for path in paths]).reshape(-1, 2)[codes].T
     begin, end = (events[name].astype(float).round(6) for name in ("begin_s", "end_s"))
     table = pd.DataFrame(
         {
@@ -44,14 +53,18 @@ def raven_table(events: pd.DataFrame, durations: Mapping[str, float]) -> str:
             # Raven refuses a table in which these are blank.
             "Low Freq (Hz)": events["low_hz"].astype(float).fillna(0).round(6),
             "High Freq (Hz)": events["high_hz"].astype(float).fillna(0).round(6),
-            "Begin Path": recording,
+            "Begin Path": pd.Categorical.from_codes(codes, list(paths)),
             "File Offset (s)": begin,
         }
     )
     labels = events.drop(columns=[*BOX_COLUMNS, *table.columns, "Selection"], errors="ignore")
-    table = table.join(labels).iloc[np.argsort((origin + begin).to_numpy(), kind="stable")]
-    table.insert(0, "Selection", np.arange(1, len(table) + 1))
-    return b"".join(delimited(table, "\t")).decode()
+    table = table.join(labels).iloc[np.lexsort((origin + begin, sequence))]
+    counts = np.bincount(sequence.astype(int), minlength=len(sequences))
+    table.insert(0, "Selection", np.arange(1, len(table) + 1) - np.repeat(counts.cumsum() - counts, counts))
+    lines = chain.from_iterable(map(io.BytesIO, delimited(table, "\t")))
+    header = next(lines)
+    for count in counts:
+        yield (header + b"".join(islice(lines, count))).decode()
 
 
 def merge_views(table: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 import pandas as pd
 
-from rorqual.annotations import raven_table
+from rorqual.annotations.raven import raven_tables
 
 MAX_FILES = 500
 """Up to this many recordings with events get a table each. Past it, a table covers a sequence of this many."""
@@ -17,24 +17,23 @@ MAX_FILES = 500
 def raven_files(level: str, events: pd.DataFrame, recordings: pd.DataFrame | None) -> Iterator[tuple[str, str]]:
     """The name and text of each file. `recordings` gives durations, without which files cannot share a table."""
     paths = sorted(events["recording"].unique())
-    rows = events.groupby("recording", sort=False, observed=True).indices
     shared = set(recordings["recording"]) if recordings is not None and len(paths) > MAX_FILES else set()
     alone = [path for path in paths if path not in shared]
-    for path, stem in zip(alone, _stems(alone), strict=True):
-        table = events.iloc[rows[path]]
-        yield f"{stem}.{level}.selections.txt", raven_table(table, {path: table["end_s"].max()})
-    if recordings is None:
-        return
-    listed = recordings.drop_duplicates("recording").set_index("recording").loc[sorted(shared.intersection(paths))]
-    number = 0
-    # Raven opens files as one sequence only if they share a format.
+    sequences = {stem: {path: 0.0} for path, stem in zip(alone, _stems(alone), strict=True)}
+    if recordings is not None and shared:
+        for number, durations in enumerate(_sequences(recordings, sorted(shared.intersection(paths))), 1):
+            sequences[name := f"sequence-{number:04}"] = durations
+            yield f"{name}.{level}.files.txt", "".join(f"{path}\n" for path in durations)
+    for name, text in zip(sequences, raven_tables(events, list(sequences.values())), strict=False):
+        yield f"{name}.{level}.selections.txt", text
+
+
+def _sequences(recordings: pd.DataFrame, paths: list[str]) -> Iterator[dict[str, float]]:
+    """Raven opens files as one sequence only if they share a format."""
+    listed = recordings.drop_duplicates("recording").set_index("recording").loc[paths]
     for _, alike in listed.groupby(["sample_rate", "channels"]):
         for first in range(0, len(alike), MAX_FILES):
-            durations = alike["duration_s"].iloc[first : first + MAX_FILES].to_dict()
-            name = f"sequence-{(number := number + 1):04}.{level}"
-            table = events.iloc[[row for path in durations for row in rows[path]]]
-            yield f"{name}.selections.txt", raven_table(table, durations)
-            yield f"{name}.files.txt", "".join(f"{path}\n" for path in durations)
+            yield alike["duration_s"].iloc[first : first + MAX_FILES].to_dict()
 
 
 def _stems(paths: list[str]) -> list[str]:
