@@ -101,3 +101,9 @@ def test_people_s_transcripts(data, score, tmp_path):
     scores = score("transcript", source, study.file("units.csv"))
     assert scores["ari"] > 0.7
     assert scores["start_f1"] > 0.8
+
+
+def test_units_that_never_repeat_give_no_types(tmp_path):
+    names = ["".join(letters) for letters in np.random.default_rng(0).choice(list("abcdefgh"), (60, 6))]
+    study = parse(tmp_path, pd.DataFrame({"recording": "one", "unit": names, "truth": "", "opens": False}))
+    assert set(study.table("phrases.csv")["phrase_type"]) == {"unclear"}

@@ -20,8 +20,9 @@ LONGEST_S = 36
 _BLOCK, _RECUT = 600, 3  # a long bout is cut this many units at a time, and the last few phrases cut again
 _UNRELATED = 0.6  # phrases this far apart have nothing in common, and farther costs no more
 _CHAIN = 0.7  # weight of the distance to the next phrase, beside that to the nearer neighbour
-_SAME_OPENING = 0.5
-_HABIT, _HABIT_DOUBT, _HABIT_SAMPLE = 3.0, 10, 2000
+_SAME_OPENING = 0.5  # themes in a row often share their opening unit
+_HABIT, _HABIT_SAMPLE = 3.0, 2000
+_HABIT_DOUBT = 10  # like units that it takes to half believe a habit
 _GIVEN = 1000.0  # outweighs all else
 
 
@@ -41,7 +42,7 @@ class _Scale:
 
 
 _TIMED = _Scale(usual=13, spread=0.45, evidence=0.46, steady=0.5, unique=0.0)
-_UNTIMED = _Scale(usual=5, spread=0.9, evidence=0.5, steady=0.3, unique=1.5)
+_UNTIMED = _Scale(usual=5, spread=0.75, evidence=0.5, steady=0.3, unique=1.0)
 
 
 def timing_cues(units: Stream, peak_hz: np.ndarray | None = None) -> np.ndarray:
@@ -102,7 +103,7 @@ def _cut(units: Stream, cues: np.ndarray, known: Phrases, given: np.ndarray) -> 
     distance = np.minimum(repeats.min(axis=2), to_previous[:-1]).clip(max=_UNRELATED)
     if len(known):
         to_known = nearest_distances(known.units.unlike(units), known.units.weight, known.edges, weight, most)
-        distance += to_known.clip(max=_UNRELATED)
+        distance = np.minimum(distance, to_known) + to_known.clip(max=_UNRELATED)
 
     odd_size = 0.5 * (np.log(size / scale.usual) / scale.spread) ** 2
     cut_short = ((first == 0) | (after == count)) & (size < scale.usual)

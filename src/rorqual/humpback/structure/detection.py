@@ -11,7 +11,7 @@ MARGIN_S = 30
 """The context that the noise estimate needs on each side of a piece."""
 
 # Salience is the root sum of squares, over the bands, of the decibels clear of the noise.
-_AUDIBLE, _PEAK = 2.0, 6.0
+_AUDIBLE, _PEAK = 1.0, 3.5
 _VALLEY = 0.45  # a dip to this share of the peaks on both sides parts two sounds
 _EDGE = 0.3  # a sound ends at this share of its peak, so that reverberation does not lengthen it
 _ECHO, _ECHO_S = 0.25, 1.5  # a sound this much weaker than one this recent is its echo, or a far singer
@@ -45,7 +45,7 @@ def _spans(salience: np.ndarray) -> np.ndarray:
             continue
         depth = part / np.minimum(np.maximum.accumulate(part), np.maximum.accumulate(part[::-1])[::-1])
         if depth[valley := int(depth.argmin())] < _VALLEY:
-            waiting += [(first + valley + 1, last), (first, first + valley)]
+            waiting += [[first + valley + 1, last], [first, first + valley]]
             continue
         first, last = first + np.flatnonzero(part > _EDGE * peak)[[0, -1]] + [0, 1]
         if peak < _ECHO * salience[max(0, first - int(_ECHO_S / FRAME_S)) : last + int(_ECHO_S / 3 / FRAME_S)].max():

@@ -15,11 +15,12 @@ _SESSION = 100  # phrases, or two or three songs: so few that singer, range and 
 _BATCH, _BATCH_UNITS = 3000, 30_000  # all pairs are compared within a batch only, so time grows with length
 _CARRIED = 150  # types that a batch is compared with
 _USUAL = 0.35  # the distance between successive phrases of one type, as a share of the limit
-_SPREAD, _ACROSS = 0.6, 1.4
+_SPREAD = 0.6  # the share of two groups' own spread that is not held against them
+_ACROSS = 1.4  # scales what is left, to be compared with the limit
 _CHANGE = 0.3  # the cost of a change of type from one phrase to the next, as a share of the limit
 _ADOPT = 1.5  # a phrase with no type of its own joins one within this many limits
-_NEIGHBOURS = 3
-_MIXED = 0.08
+_NEIGHBOURS = 3  # a phrase's distance to a type is that to its nearest few members
+_MIXED = 0.15  # the least share of a transitional phrase that leans to each neighbour
 
 
 @dataclass(frozen=True)
@@ -111,14 +112,15 @@ def _type_batch(
         np.pad(follows, (0, len(known))),
     )
     group[count:] = count + known_type
-    group = merge_groups(_across_sessions(distances, group, session), group, limit, given, follows)
+    group = merge_groups(_across_sessions(distances, group, session, limit), group, limit, given, follows)
 
     transitional = np.pad(_transitional(phrases, group[:count], follows[:count]), (0, len(known)))
     number = np.full(group.max() + 1, -1)
     np.maximum.at(number, group, given)
     # A type must be repeated: at once, or else elsewhere and not merely as the passage between two themes.
-    repeated = np.bincount(group, follows & (group == np.roll(group, 1))) > 0
-    new = (number < 0) & (repeated | (np.bincount(group, ~transitional) >= 2))
+    has_like = ((distances <= limit) & (group[:, None] == group)).sum(axis=1) > 1
+    repeated = np.bincount(group, has_like & follows & (group == np.roll(group, 1))) > 0
+    new = (number < 0) & (repeated | (np.bincount(group, has_like & ~transitional) >= 2))
     number[new] = first_new + np.arange(new.sum())
     types, confidence = _settle(distances, number[group], count, limit)
     confidence[given[:count] >= 0] = 1
@@ -138,13 +140,14 @@ def _type_session(distances: np.ndarray, given: np.ndarray, follows: np.ndarray,
     return steadiest(costs, _CHANGE * limit * follows)
 
 
-def _across_sessions(distances: np.ndarray, group: np.ndarray, session: np.ndarray) -> np.ndarray:
+def _across_sessions(distances: np.ndarray, group: np.ndarray, session: np.ndarray, limit: float) -> np.ndarray:
     """Distances less a share of the groups' own spread, so that a type that varies much still matches itself.
 
     Groups that one session has kept apart get no such allowance.
     """
     alike = group[:, None] == group
-    spread = _SPREAD / 2 * distances.sum(axis=1, where=alike) / (alike.sum(axis=1) - 1).clip(min=1).astype(np.float32)
+    spread = distances.sum(axis=1, where=alike) / (alike.sum(axis=1, dtype=np.float32) - 1).clip(min=1)
+    spread = _SPREAD / 2 * spread.clip(max=limit)
     return _ACROSS * np.where(session[:, None] == session, distances, (distances - spread - spread[:, None]).clip(0))
 
 

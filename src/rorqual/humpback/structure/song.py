@@ -18,12 +18,13 @@ _CALL_DB, _CALL_S = 14, 0.3  # the tonality and length of a clear call
 
 _CHANCE = 0.05  # the evidence that the best cuts through random sounds gain
 _LEAST, _MOST = -0.08, 0.18  # limits on what one pair of phrases can show
-_PER_CALL = 0.03
-_PROOF = 0.25
-_FAMILIAR = 0.15
+_PER_CALL = 0.03  # in a clip
+_PROOF = 0.25  # so one pair is never enough
+_FAMILIAR = 0.15  # a distance to a known phrase
 _BRIDGE = 6  # phrases between two proven parts that are song as well
 
-_TWIN, _TWIN_REACH, _TICKS = 0.06, 12, 3
+_TWIN, _TWIN_REACH = 0.06, 12  # a unit's twin is the next one this like it, within this many
+_TICKS = 3
 _BLOCK = 256
 
 
