@@ -1,5 +1,6 @@
 """What is particular to Raven's selection tables: views, file sequences, and writing them."""
 
+import io
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC
 from itertools import accumulate, chain, islice
