@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rorqual.dsp.resample import BAND, resample, resample_blocks
 
 RATES = [(50, 200), (249, 200), (249.99998, 200), (2000, 200), (4000, 200), (8000, 200), (44100, 200), (50000, 200)]
-RATES += [(96000, 200), (384000, 200), (2000, 16000), (44100, 16000), (384000, 16000)]
+RATES += [(3600, 200), (11520, 200), (96000, 200), (384000, 200), (2000, 16000), (44100, 16000), (384000, 16000)]
 
 
 def tone(hz, rate, seconds):
@@ -29,9 +29,9 @@ def test_the_band_is_flat_and_in_phase(source, rate):
 
 @pytest.mark.parametrize(("source", "rate"), [pair for pair in RATES if pair[0] > 1.5 * pair[1]])
 def test_aliases_are_80_db_down(source, rate):
-    # The first stage folds the bands around each multiple of its rate, which is four to six times the final one.
+    # The first stage folds the bands around each multiple of its rate, which is 3.6 to 7 times the final one.
     rng = np.random.default_rng(0)
-    for hz in np.r_[np.linspace(0.55, 6, 45) * rate, rng.uniform(rate, source / 2, 5)]:
+    for hz in np.r_[np.linspace(0.55, 6, 45) * rate, (3.6 - BAND) * rate, rng.uniform(rate, source / 2, 5)]:
         if hz < source / 2:
             kept = middle(resample(tone(hz, source, 450 / rate), source, rate))
             assert np.abs(kept).max() < 1e-4, hz

@@ -16,7 +16,8 @@ BAND = 0.45
 
 # Five boxcars in cascade put a deep null on every band that folds down, for five products a sample.
 _BOXCARS = 5
-_OVERSAMPLING = 4
+_OVERSAMPLING = 3.6
+_LINE = 16  # samples in a cache line. Windows that start on one are read a third faster.
 _MIN_FACTOR = 5
 _TILE = 4096  # samples converted at a time, so that they stay in the first-level cache
 _RING = 128  # samples at the lower rate over which soxr's filter dies away
@@ -37,7 +38,7 @@ def resample_blocks(blocks: Iterable[np.ndarray], source_rate: float, rate: floa
     if source_rate == rate:
         return np.concatenate([np.empty(0, np.float32), *map(_as_float, blocks)])
     factor = int(source_rate / (_OVERSAMPLING * rate))
-    factor -= 1 - factor % 2  # an odd factor centres the filter on a sample
+    factor = factor // _LINE * _LINE or factor
     edges = _Edges(blocks, source_rate, rate)
     if factor < _MIN_FACTOR:
         factor, stage = 1, map(_as_float, edges)
@@ -89,9 +90,10 @@ class _Decimator:
     """The first stage: low-pass and keep one sample in `factor`."""
 
     def __init__(self, factor: int, first_level: np.float32) -> None:
-        self._factor, self._taps = factor, _boxcar_cascade(factor)
-        self._buffer = np.full(_TILE + 2 * len(self._taps), first_level, np.float32)
-        self._filled = _BOXCARS * (factor - 1) // 2
+        self._factor, taps = factor, _boxcar_cascade(factor)
+        self._taps = _aligned(np.pad(taps, (0, -len(taps) % 64)))  # whole vector registers, with no scalar remainder
+        self._buffer = _aligned(np.full(_TILE + 2 * len(self._taps), first_level))
+        self._filled = len(taps) // 2
 
     def push(self, block: np.ndarray) -> np.ndarray:
         if block.dtype != np.int16:
@@ -103,14 +105,22 @@ class _Decimator:
 @functools.cache
 def _boxcar_cascade(factor: int) -> np.ndarray:
     taps = functools.reduce(np.convolve, [np.full(factor, 1 / factor)] * _BOXCARS)
-    return np.pad(taps, (0, -len(taps) % 64)).astype(np.float32)  # whole vector registers, with no scalar remainder
+    return taps if len(taps) % 2 else np.convolve(taps, [0.5, 0.5])  # an odd length centres it on a sample
+
+
+def _aligned(values: np.ndarray) -> np.ndarray:
+    room = np.empty(len(values) + _LINE, np.float32)
+    placed = room[-(room.ctypes.data // room.itemsize) % _LINE :][: len(values)]
+    placed[:] = values
+    return placed
 
 
 @functools.cache
 def _droop_correction(factor: int, source_rate: float, rate: float) -> np.ndarray:
     """A short symmetric filter, at the final rate, that undoes the boxcars' slope across the band."""
     hz = np.linspace(0, BAND * rate, 64)
-    droop = (np.sinc(hz * factor / source_rate) / np.sinc(hz / source_rate)) ** _BOXCARS
+    taps = _boxcar_cascade(factor)
+    droop = np.cos(2 * np.pi * np.outer(hz / source_rate, np.arange(len(taps)) - len(taps) // 2)) @ taps
     cosines = np.cos(2 * np.pi * np.outer(hz / rate, np.arange(6)))
     half = np.linalg.lstsq(cosines, 1 / droop)[0]
     half /= half.sum()  # a DC offset passes unchanged
