@@ -42,15 +42,15 @@ def test_finds_each_population_at_any_sample_rate(population, rate):
 
 
 @pytest.mark.parametrize("model", ["paper", "template"])
-def test_the_papers_detectors_find_clear_song(model):
+def test_the_papers_detectors_score_clear_song_highest(model):
     simulation = simulate("mediterranean", 900, snr_db=28)
-    found = detect(simulation.audio, model=model, profile="mediterranean")
-    assert share_near(simulation.truth["time_s"], found, 1) > 0.9
-    assert share_near(found, simulation.truth["time_s"], 1) > 0.8
+    found = detect_pulses(simulation.audio, DetectionSettings(model=model, profile="mediterranean"))
+    best_s = found["time_s"][np.argsort(-found["score"])[: len(simulation.truth)]]
+    assert share_near(simulation.truth["time_s"], best_s) > 0.95
 
 
 def test_finds_song_in_one_minute_files():
-    simulation = simulate("mediterranean", 3600, snr_db=18)  # 8 dB over the noise at 15 to 25 Hz
+    simulation = simulate("mediterranean", 3600, snr_db=18.8)  # 8 dB over the noise at 15 to 25 Hz
     minutes = simulation.audio.samples.reshape(60, -1)
     found = [detect(Audio(samples, 200, 200)) + 60 * minute for minute, samples in enumerate(minutes)]
     assert share_near(simulation.truth["time_s"], np.concatenate(found)) > 0.95

@@ -36,7 +36,7 @@ def random_scene(rng: np.random.Generator) -> LabelledAudio:
     passband = band(GRID_HZ, 0.01, source_rate * rng.uniform(0.42, 0.47), 30)
 
     track = white(rng, _LENGTH) * 10 ** (rng.uniform(0, 0.08) * wander(rng, _LENGTH, log_uniform(rng, 3, 60) * RATE))
-    interfere(rng, track, rng.choice(3, p=[0.5, 0.35, 0.15]) if singers else rng.integers(1, 5))
+    interfere(rng, track, int(rng.choice(3, p=[0.5, 0.35, 0.15]) if singers else rng.integers(1, 5)))
     spectrum = fft.rfft(track) * on_bins(ocean.ambient, _HZ)
     if ocean.chorus.any():
         swells = np.exp(rng.uniform(0, 0.25) * wander(rng, _LENGTH, log_uniform(rng, 1, 10) * RATE))
