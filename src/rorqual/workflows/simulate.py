@@ -28,7 +28,9 @@ class SimulateSettings(SeedSettings):
     rate: int | None = Field(
         default=None, ge=50, description="Sample rate. 1000 for fin whales and 16000 for humpbacks by default."
     )
-    snr_db: float = Field(default=20, ge=-20, le=60, description="Level of the song over the noise.")
+    snr_db: float = Field(
+        default=20, ge=-20, le=60, description="Song over noise; for fin whales, by the paper's equation 3."
+    )
     population: Literal["mediterranean", "atlantic", "pacific"] = Field(
         default="mediterranean", description="Whose song the fin whales sing."
     )
