@@ -74,6 +74,24 @@ def test_analysing_in_place_keeps_the_detections_and_applies_new_settings(detect
     assert again.summary["hours_by_status"] == {"no song": 4, "song": 1}
 
 
+def test_settings_outlive_an_analysis_in_place(detected, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "cited.csv").write_text("year,pair,ipi_s\n1995,AA,10\n")
+    audio, study = detected.path.parent / "audio" / "20210110_030000.wav", tmp_path / "study"
+    first = rorqual.fin_detect(
+        audio, study, model="template", timezone="UTC-8", mask_db=7, literature="cited.csv", jobs=1
+    ).settings
+    monkeypatch.chdir(study)
+    rorqual.fin_analyze(study, study, site="Reef")
+    again = rorqual.fin_analyze(study, study, seed=3)
+    assert {name: again.settings[name] for name in first} == first | {"site": "Reef", "seed": 3}
+    copy = rorqual.fin_analyze(study, tmp_path / "copy")
+    assert set(copy.table("pulses.csv")["site"]) == set(copy.summary["groups"]) == {"Reef"}
+    assert rorqual.fin_analyze(copy.path, copy.path).manifest["inputs"] == [str(study.resolve())]
+    with pytest.raises(rorqual.UsageError, match="cannot change a study"):
+        rorqual.fin_analyze(study, study, timezone="Europe/Paris")
+
+
 def test_a_recording_in_several_inputs_counts_once(detected, tmp_path):
     moved = shutil.copytree(detected.path.parent / "audio", tmp_path / "moved")
     record(moved / "20210114_000000.wav", 100, sing=True)

@@ -19,7 +19,7 @@ from rorqual.review.raven import changed_verdicts, read_verdicts
 from rorqual.study import Study
 from rorqual.study.decisions import SAME_PULSE_S, Decision
 from rorqual.study.timeline import covered, nearest
-from rorqual.workflows.fin_analyze import FinAnalyzeSettings, fin_analyze
+from rorqual.workflows.fin_analyze import fin_analyze
 from rorqual.workflows.fin_corrections import find_peaks, judge_detector
 from rorqual.workflows.fin_samples import Sample, Verdicts, detector_run, load_detections
 
@@ -129,9 +129,7 @@ class FinDesk(Desk):
         return self._pulses(silent, "yes", "bout") + spans
 
     def refresh(self) -> None:
-        path, fields = self.study.path, FinAnalyzeSettings.model_fields
-        settings = {name: value for name, value in Study(path).settings.items() if name in fields and value is not None}
-        fin_analyze(path, path, **settings)
+        fin_analyze(self.study.path, self.study.path)
 
     def boxes(self) -> pd.DataFrame:
         """Every detection and judged pulse in the recordings that have a decision."""

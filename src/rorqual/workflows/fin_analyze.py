@@ -37,6 +37,12 @@ class AnalysisSettings(StatisticsSettings):
         description="A table of published intervals (year, pair, ipi_s, source) to add to the yearly trend.",
     )
 
+    @field_validator("literature")
+    @classmethod
+    def _from_any_folder(cls, path: Path | None) -> Path | None:
+        """A review reads it again, perhaps from another working folder."""
+        return path and path.expanduser().absolute()
+
 
 class FinAnalyzeSettings(AnalysisSettings, TableSettings, ComputeSettings):
     site: str = Field(default="", description="The site of pulses that name none.")
@@ -55,13 +61,17 @@ class FinAnalyzeSettings(AnalysisSettings, TableSettings, ComputeSettings):
 def fin_analyze(inputs: Inputs, out: PathLike, settings: FinAnalyzeSettings) -> Study:
     """Find songs, note types, intervals and trends in fin whale studies, or in tables of pulses or intervals.
 
-    With one study as both the input and `out`, its analysis is redone in place. Unless `profile` is given, it is
-    that with which the studies' pulses were measured.
+    With one study as both the input and `out`, its analysis is redone in place, and settings that are not given stay
+    as they were. Otherwise `profile` is by default that with which the studies' pulses were measured.
     """
-    paths = list(dict.fromkeys(Path(path).resolve() for path in as_paths(inputs)))
+    paths = list(dict.fromkeys(Path(path).expanduser().resolve() for path in as_paths(inputs)))
     if not paths:
         raise UsageError("give at least one study or table")
-    in_place = paths == [Path(out).resolve()]
+    studies = [Study(path) for path in paths if path.is_dir()]
+    if len(studies) == len(paths):
+        _refuse_rereading(studies, settings)
+    if in_place := bool(studies) and paths == [Path(out).expanduser().resolve()]:
+        settings = _with_earlier(studies[0], settings)
     source = join_sources([_load(path, settings, in_place) for path in paths])
     profiles = {each["profile"] for each in source.detections}
     if len(profiles) == 1 and "profile" not in settings.model_fields_set:
@@ -74,9 +84,10 @@ def fin_analyze(inputs: Inputs, out: PathLike, settings: FinAnalyzeSettings) -> 
         study.manifest["detections"], study.manifest["input_reviews"] = source.detections, [*source.reviews]
         if in_place:
             study.keep(*_DETECTION_FILES)
+            study.manifest |= {name: value for name, value in studies[0].manifest.items() if name == "inputs"}
         else:
             study.manifest["inputs"] = [str(path) for path in paths]
-            if len(paths) == 1 and paths[0].is_dir() and not (settings.site or source.reviews):
+            if len(paths) == 1 and studies and not (settings.site or studies[0].settings["site"] or source.reviews):
                 shutil.copyfile(paths[0] / "pulses.csv", study.draft("pulses.csv"))
             else:
                 study.write_table("pulses.csv", source.pulses)
@@ -89,11 +100,30 @@ def fin_analyze(inputs: Inputs, out: PathLike, settings: FinAnalyzeSettings) -> 
     return study
 
 
+def _refuse_rereading(studies: list[Study], settings: FinAnalyzeSettings) -> None:
+    """A study's times and columns were fixed when it was made, and must not seem to follow a later option."""
+    for name in sorted(settings.model_fields_set & {"timezone", *TableSettings.model_fields} - {"config"}):
+        if (given := getattr(settings, name)) and any(study.settings.get(name) != given for study in studies):
+            raise UsageError(
+                f"--{name.replace('_', '-')} applies to tables, and cannot change a study. "
+                "Give it to the command that made the study, and run that again."
+            )
+
+
+def _with_earlier(study: Study, settings: FinAnalyzeSettings) -> FinAnalyzeSettings:
+    """The settings that were given, and the study's own for the rest."""
+    fields = FinAnalyzeSettings.model_fields
+    earlier = {name: value for name, value in study.settings.items() if name in fields and value is not None}
+    return FinAnalyzeSettings(**earlier | {name: getattr(settings, name) for name in settings.model_fields_set})
+
+
 def _load(path: Path, settings: FinAnalyzeSettings, in_place: bool) -> Source:
     if path.is_dir():
         source = load_study(path, settings.group_by)
         if not in_place:
-            apply_review(Study(path), source)
+            apply_review(study := Study(path), source)
+            if site := study.settings["site"]:  # one given in place is not in its pulses.csv
+                source.fill("site", site)
     else:
         problems: list[Problem] = []
         zone, order = parse_timezone(settings.timezone), settings.date_order
