@@ -76,6 +76,10 @@ class _Workflow(Protocol[P, R_co]):
     def __call__(self, inputs: Inputs, out: PathLike, *args: P.args, **kwargs: P.kwargs) -> R_co: ...
 
 
+class _WithOptionalOut(Protocol[R_co]):
+    def __call__(self, first: Any, /, *, settings: Any) -> R_co: ...
+
+
 class takes(Generic[P]):
     """Turn `function(..., settings)` into `function(..., **fields)`, typed and validated by the settings class."""
 
@@ -89,7 +93,7 @@ class takes(Generic[P]):
     def __call__(self, function: Callable[[Any, Any], R]) -> Callable[Concatenate[Inputs, P], R]: ...
 
     @overload
-    def __call__(self, function: Callable[..., R]) -> Callable[..., R]: ...
+    def __call__(self, function: _WithOptionalOut[R]) -> Callable[..., R]: ...
 
     def __call__(self, function: Callable[..., R]) -> Callable[..., R]:
         signature = inspect.signature(function)

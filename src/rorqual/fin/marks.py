@@ -37,7 +37,7 @@ def digest(clips: list[Clip]) -> str:
     state = hashlib.sha256()
     for labelled in (clip.labelled for clip in clips):
         for values in labelled.audio.samples, labelled.pulses_s, labelled.spans_s, labelled.unsure_s:
-            state.update(np.ascontiguousarray(values))
+            state.update(values.tobytes())
     return state.hexdigest()
 
 

@@ -73,7 +73,7 @@ class Song:
 
     def keep_letter(self, anchors: np.ndarray, name: str) -> None:
         """Give a letter that the person has used to the automatic type that best stands for its old bearer."""
-        heirs = [(letter, automatic) for letter, automatic in self._heirs(anchors)[1] if automatic]
+        heirs = [heir for heir in self._heirs(anchors)[1] if heir[1]]
         self._name(self._of_types(heirs[:1]), name)
 
     def settle_letters(self, reserved: Iterable[str]) -> None:

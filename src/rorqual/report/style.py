@@ -16,6 +16,7 @@ WIDTH = 7.2
 """Inches: two columns of a journal."""
 
 _STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": f"cycler(color={[color[1:] for color in COLORS]})",
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
@@ -37,7 +38,7 @@ def house_style() -> Iterator[None]:
     """Draw and save figures inside this, or under `@house_style()`. The caller's own Matplotlib settings survive."""
     import matplotlib
 
-    with matplotlib.rc_context(_STYLE | {"axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLORS)}):
+    with matplotlib.rc_context(_STYLE):
         yield
 
 

@@ -70,7 +70,7 @@ class AutomaticSong:
         edges = np.searchsorted(self.units["phrase"], np.arange(1, len(self.phrases) + 2)).tolist()
         spans, names = timeline.of_boxes(self.phrases).tolist(), self.phrases["phrase_type"].tolist()
         self._found = [
-            Phrase(*spans[row], range(*edges[row : row + 2]), names[row], lettered, row)
+            Phrase(spans[row][0], spans[row][1], range(*edges[row : row + 2]), names[row], lettered, row)
             for row, lettered in enumerate(self.phrases["lettered"])
         ]
 
