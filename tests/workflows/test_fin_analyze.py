@@ -64,6 +64,14 @@ def test_the_report_opens_with_its_figures_and_keeps_names_as_text(detected, pag
     assert all((detected.path / f"figures/{name}.{kind}").exists() for name, _ in figures for kind in ("svg", "csv"))
 
 
+def test_the_overview_counts_each_pulse_once_past_the_first_hour(tmp_path):
+    record(audio := tmp_path / "20210110_030000.wav", 3800, sing=True)
+    study = rorqual.fin_detect(audio, tmp_path / "study", model="template", jobs=1)
+    rates = study.table("figures/overview.csv")["pulses_per_hour"].dropna()
+    assert rates[:-2].tolist() == pytest.approx([240] * (len(rates) - 2), rel=0.1)
+    assert rates.max() < 300
+
+
 def test_analysing_in_place_keeps_the_detections_and_applies_new_settings(detected, tmp_path):
     copy = shutil.copytree(detected.path, tmp_path / "study")
     again = rorqual.fin_analyze(copy, copy, mask_db=40)

@@ -7,7 +7,7 @@ import numpy as np
 from rorqual.dsp.audio import Audio, Columns
 
 BLOCK_S = 300
-"""One row of levels covers this long. It divides the hour, so no block straddles two pieces."""
+"""One row of levels covers this long. Blocks are counted from the start of the piece's margin, not of its hour."""
 
 BAND_HZ = (17, 25)
 FLANKS_HZ = ((11, 14), (30, 34))

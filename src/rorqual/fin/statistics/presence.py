@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from rorqual.fin.noise import BLOCK_S
 from rorqual.fin.statistics.notes import names, seconds
 from rorqual.fin.statistics.settings import StatisticsSettings
 
@@ -15,6 +14,7 @@ SHORT_S, LONG_S = 15, 40
 """The two intervals whose chances of being seen whole are compared."""
 
 _HOUR_S = 3600
+_STRETCH_S = 2.0**30  # longer than any
 _PLACE = ["site", "channel"]
 _COUNTS = ["pulses", "song_pulses", "songs"]
 _LEVELS = ["noise_db", "excess_db", "chorus_db"]
@@ -36,14 +36,20 @@ def noise_blocks(
     if settings.mask_level_db is not None:
         noise["loud"] |= noise["calibrated"] & (noise["noise_db"] > settings.mask_level_db)
     if len(noise):
-        blocks, found = _block_numbers(noise), _block_numbers(pulses)
-        for name, heard in (("pulses", slice(None)), ("song_pulses", pulses["song"].notna())):
-            noise[name] = blocks.map(found[heard].value_counts()).fillna(0)
+        blocks = _blocks_of(pulses, noise)
+        for name, heard in (("pulses", blocks), ("song_pulses", blocks[pulses["song"].notna()])):
+            noise[name] = np.bincount(heard[heard >= 0], minlength=len(noise))
     return noise
 
 
-def _block_numbers(rows: pd.DataFrame) -> pd.Series:
-    return rows["stretch"] * 2.0**24 + rows["stretch_s"] // BLOCK_S
+def _blocks_of(pulses: pd.DataFrame, noise: pd.DataFrame) -> np.ndarray:
+    """For each pulse, the row of `noise` that began last before it in its stretch, or -1."""
+    stretches = noise["stretch"].to_numpy(float), pulses["stretch"].to_numpy(float)
+    begins = stretches[0] * _STRETCH_S + (noise["stretch_s"] - noise["duration_s"] / 2).to_numpy(float)
+    order = np.argsort(begins)
+    at = stretches[1] * _STRETCH_S + pulses["stretch_s"].to_numpy(float)
+    rows = order[np.maximum(np.searchsorted(begins[order], at, "right") - 1, 0)]
+    return np.where(stretches[0][rows] == stretches[1], rows, -1)
 
 
 def hourly_presence(pulses: pd.DataFrame, effort: pd.DataFrame, noise: pd.DataFrame) -> pd.DataFrame:
