@@ -159,6 +159,11 @@ def test_a_shuffled_table_in_another_dialect_gives_the_same_result(tmp_path):
     assert (clean["songs"], clean["bouts"], clean["ipi_median_s"]["AA"]) == (3, 2, 15)
 
 
+def test_a_song_counts_in_the_hour_of_its_first_pulse_whatever_the_order_of_rows(tmp_path):
+    hours = rorqual.fin_analyze(save(tmp_path / "t.csv", train(-30)[::-1]), tmp_path / "a").table("presence_hourly.csv")
+    assert hours.query("pulses > 0")["songs"].tolist() == [1, 0]
+
+
 def test_a_site_in_another_letter_case_is_the_same_site(tmp_path):
     study = rorqual.fin_analyze(save(tmp_path / "t.csv", train(site=["ONA"] * 4 + ["ona", "ONA"])), tmp_path / "a")
     assert {name: group["song_pulses"] for name, group in study.summary["groups"].items()} == {"ONA": 6}

@@ -54,10 +54,12 @@ def _blocks_of(pulses: pd.DataFrame, noise: pd.DataFrame) -> np.ndarray:
 
 def hourly_presence(pulses: pd.DataFrame, effort: pd.DataFrame, noise: pd.DataFrame) -> pd.DataFrame:
     """One row for each site, channel and hour of the days that hold data. An hour is masked if half of it is loud."""
-    heard = _by_hour(pulses).assign(
+    heard = _by_hour(pulses)
+    opening = pulses["song"].where(heard["hour"] == heard["hour"].groupby(pulses["song"]).transform("min"))
+    heard = heard.assign(
         pulses=True,
         song_pulses=pulses["song"].notna(),
-        songs=pulses["song"].notna() & ~pulses["song"].duplicated(),
+        songs=opening.notna() & ~opening.duplicated(),
         tangled=pulses["dropped"] == "tangled",
     )
     hours = pd.concat([_total(_recorded(effort)), _total(heard)], axis=1).reset_index()
