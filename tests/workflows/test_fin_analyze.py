@@ -225,6 +225,8 @@ def test_few_pulses_give_a_report_and_no_trend(tmp_path, count):
         ("time,center_hz\n2020-01-01 00:00:00,high\n", [], "line 2"),
         ("time,center_hz\n2020-01-01 00:00:00,21000\n", [], "cannot be center_hz"),
         ("time\n2020-01-01 00:00:00\nsoon\n", [], "line 3"),
+        ("time\n" + "2020-01-01 00:01\n" * 4, [], "repeat another's time, the first on line 3"),
+        ("time,dropped\n2020-01-01,x\n", ["--group-by", "dropped"], "rename yours"),
         ("ipi_s\n15000\n16000\n", [], "in seconds"),
         ("time,f\n2020-01-01,20\n", ["--column", "centre_hz=f"], "center_hz"),
         ("time\n2020-01-01\n", ["--group-by", "region"], "region"),

@@ -68,6 +68,7 @@ def read_pulses(
         for name in {"site", extra}.intersection(pulses.select_dtypes("category")) - {"recording", "song"}:
             problems += _unify_case(pulses, name, path)
         _place_in_songs(pulses)
+        _refuse_shared_times(pulses, path)
         problems += _blank_impossible_intervals(pulses, path)
     return pulses
 
@@ -189,6 +190,16 @@ def _place_in_songs(pulses: pd.DataFrame) -> None:
     if "ipi_s" not in pulses:
         step = -position_s.iloc[order].groupby([song, stretch], sort=False).diff(-1)
         pulses["ipi_s"] = step.round(6).where(pulses["song"].notna())
+
+
+def _refuse_shared_times(pulses: pd.DataFrame, path: Path) -> None:
+    """Pulses that are still to be linked would make no song if their times were a file's start, or whole minutes."""
+    if "stretch" not in pulses:
+        return
+    placed = pulses[["stretch", "stretch_s"]].dropna()
+    if (shared := placed.duplicated()).sum() > len(placed) / 3:
+        cause = f"{shared.sum():,} rows repeat another's time, the first on line {pulses['line'][shared.idxmax()]}"
+        raise RorqualError(f"{path}: {cause}. Each row needs its own pulse's time, with the seconds.")
 
 
 def _blank_impossible_intervals(pulses: pd.DataFrame, path: Path) -> list[Problem]:

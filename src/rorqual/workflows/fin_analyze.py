@@ -141,6 +141,8 @@ def check_analysis(settings: AnalysisSettings, pulses: pd.DataFrame | None = Non
     if settings.literature:
         read_literature(settings.literature)
     columns = pd.DataFrame(columns=["site", "recorder", "channel", "recording"]) if pulses is None else pulses
+    if find_column(columns, settings.group_by) == "dropped":
+        raise UsageError(f"--group-by {settings.group_by}: Rorqual writes a column of that name, so rename yours")
     if not find_column(columns, settings.group_by):
         raise UsageError(f"--group-by {settings.group_by}: the pulses have no such column")
 
