@@ -172,3 +172,9 @@ def test_a_longer_guided_sweep_resumes_a_shorter_one(songs, tmp_path, sweep_opti
 def test_real_song_reaches_the_reports_range(data, score, tmp_path):
     rorqual.humpback_topics(data / "humpback" / "song", tmp_path, jobs=1, pictures=0)
     assert score("phrases", data / "humpback" / "song", tmp_path / "phrases.csv")["ari"] > 0.15
+
+
+def test_a_transcript_is_scored_against_tables_beside_its_audio(songs, tmp_path):
+    (tmp_path / "one.units.csv").write_bytes((songs / "one.units.csv").read_bytes())
+    parsed = rorqual.humpback_parse(tmp_path / "one.units.csv", tmp_path / "out")
+    assert rorqual.humpback_score(parsed, annotations=songs)["ari"] > 0.5

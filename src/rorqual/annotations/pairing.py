@@ -63,7 +63,7 @@ def annotations_for(
             continue
         namesake = names.find(stem, table) if stem else None
         beside = audio_beside(table.parent).get(stem or "")
-        if namesake and beside and not given and Path(namesake).absolute().parent != table.parent:
+        if namesake and beside and not given and _lies_elsewhere(namesake, table.parent):
             namesake = None  # it belongs to the audio beside it, which only shares a name with ours
         if given and not stem and len(found) == len(recordings) == 1:
             namesake = recordings[0]
@@ -78,6 +78,11 @@ def annotations_for(
         for recording, part in _split(table, rows, names, namesake, given):
             claims[recording].append(_Claim(table, part, 2 if given else int(preferred)))
     return {r: _settle(r, claims[r], durations.get(r)) for r in recordings if r in claims}
+
+
+def _lies_elsewhere(recording: str, folder: Path) -> bool:
+    """A recording that is known only by name, as a transcript's is, may be the audio in any folder."""
+    return "://" in recording or (os.path.exists(recording) and Path(recording).absolute().parent != folder)
 
 
 def _words(table: Path) -> set[str]:
