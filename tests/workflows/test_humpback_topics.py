@@ -178,3 +178,26 @@ def test_a_transcript_is_scored_against_tables_beside_its_audio(songs, tmp_path)
     (tmp_path / "one.units.csv").write_bytes((songs / "one.units.csv").read_bytes())
     parsed = rorqual.humpback_parse(tmp_path / "one.units.csv", tmp_path / "out")
     assert rorqual.humpback_score(parsed, annotations=songs)["ari"] > 0.5
+
+
+def test_word_files_are_scored_by_their_names_and_over_all_their_time(study, songs, tmp_path):
+    lines = study.file("rost/words.csv").read_text().splitlines(keepends=True)
+    for name in ("one", "two"):
+        (tmp_path / f"{name}.csv").write_text("".join(lines[:190]))
+    words = rorqual.humpback_topics([tmp_path / "one.csv", tmp_path / "two.csv"], tmp_path / "out", annotations=songs)
+    assert len(words.summary["recordings"]) == 2
+    assert rorqual.humpback_score(words, annotations=songs)["recordings"] == words.summary["recordings"]
+
+
+def test_a_phrase_counts_in_both_its_files_and_an_unclear_one_in_none(tmp_path):
+    song = simulate_song(150, 4000, song_seed=2, themes=3, phrases_per_theme=3)
+    begin_s, end_s, name = song.phrases.iloc[4][["begin_s", "end_s", "phrase_type"]]
+    cut_s = round(begin_s) + 2
+    soundfile.write(tmp_path / "20200101T000000.wav", song.samples[: cut_s * 4000], 4000)
+    second = tmp_path / f"20200101T00{cut_s // 60:02}{cut_s % 60:02}.wav"
+    soundfile.write(second, song.samples[cut_s * 4000 :], 4000)
+    second.with_suffix(".phrases.csv").write_text(f"begin_s,end_s,label\n0,{end_s - cut_s},{name}\n")
+    found = rorqual.humpback_segment(tmp_path, tmp_path / "out", jobs=1)
+    assert rorqual.humpback_score(found)["coverage"] > 0.9
+    found.table("phrases.csv").assign(phrase_type="unclear").to_csv(found.file("phrases.csv"), index=False)
+    assert rorqual.humpback_score(found)["coverage"] == 0

@@ -9,10 +9,12 @@ from pydantic import Field
 from rorqual.annotations import annotations_for
 from rorqual.errors import RorqualError, UsageError
 from rorqual.humpback.scores import AgreementSettings, agreement, summarise_agreement
+from rorqual.humpback.structure.themes import UNCLEAR
 from rorqual.humpback.topics.files import read_model
 from rorqual.report.humpback.topics import Findings, PictureSettings, write_score_report
 from rorqual.settings import PathLike, takes
 from rorqual.study import Study, open_study
+from rorqual.study.timeline import Timeline
 
 
 class ScoreSettings(AgreementSettings, PictureSettings):
@@ -34,7 +36,9 @@ def humpback_score(study: PathLike | Study, out: PathLike | None = None, *, sett
     if not truth:
         where = settings.annotations[0] if settings.annotations else source.path
         raise UsageError(f"{where}: no table of {settings.level} matches the study's recordings; see --annotations")
-    scores = agreement(found, truth, effort, settings)
+    if source.command == "humpback segment":
+        found = _cut_at_file_ends(found, effort)
+    scores = agreement(found.replace({"phrase_type": {UNCLEAR: None}}), truth, effort, settings)
     if not scores["labelled_s"].any():
         raise RorqualError(f"{next(iter(truth))}: no annotation in the analysed time has a label; see --label-column")
     result = {"perplexity": source.summary["perplexity"] if is_topics else None} | summarise_agreement(scores)
@@ -56,6 +60,20 @@ def _found(study: Study, name: str) -> pd.DataFrame:
     return found.assign(channel=found.get("channel", 1), phrase_type=types)[types.fillna("") != ""]
 
 
+def _cut_at_file_ends(found: pd.DataFrame, effort: pd.DataFrame) -> pd.DataFrame:
+    """A row that runs on into the next file becomes a row in each, since annotations are by file."""
+    timeline = Timeline(effort)
+    begins, ends = timeline.of_boxes(found).T
+    crosses = timeline.part(begins) != timeline.part(ends)
+    shares = [
+        (*span, name)
+        for begin, end, name in zip(begins[crosses], ends[crosses], found["phrase_type"][crosses], strict=True)
+        for span in timeline.spans(begin, end)
+    ]
+    kept = found.loc[~crosses, ["recording", "channel", "begin_s", "end_s", "phrase_type"]]
+    return pd.concat([kept, pd.DataFrame(shares, columns=kept.columns).astype(kept.dtypes)], ignore_index=True)
+
+
 def _mixture(study: Study) -> tuple[pd.DataFrame, np.ndarray]:
     """A topic study's documents, and their counts by topic."""
     return study.table("documents.csv"), read_model(study.path / "rost").by_document
@@ -63,8 +81,11 @@ def _mixture(study: Study) -> tuple[pd.DataFrame, np.ndarray]:
 
 def _effort(study: Study, found: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, float] | list[str]]:
     """The time to score, and the recordings, with their durations if the study knows them."""
+    if study.command == "humpback parse":
+        effort = found.groupby(["recording", "channel"], as_index=False).agg(duration_s=("end_s", "max"))
+        effort["offset_s"] = 0.0
+    else:
+        effort = study.table("effort.csv")
     if (study.path / "recordings.csv").is_file():
-        durations = study.table("recordings.csv").set_index("recording")["duration_s"].to_dict()
-        return study.table("effort.csv"), durations
-    effort = found.groupby(["recording", "channel"], as_index=False).agg(duration_s=("end_s", "max"))
-    return effort.assign(offset_s=0.0), effort["recording"].tolist()
+        return effort, study.table("recordings.csv").set_index("recording")["duration_s"].to_dict()
+    return effort, effort["recording"].tolist()

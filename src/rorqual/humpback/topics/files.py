@@ -38,7 +38,7 @@ def write_model(folder: Path, model: TopicModel, stamps_ms: np.ndarray) -> None:
 
 
 def read_words(paths: list[str], vocabulary: int | None = None) -> Documents:
-    """Read ROST word files, each as one recording. A skip in the timestamps starts a new sequence.
+    """Read ROST word files, each as the recording of its name. A skip in the timestamps starts a new sequence.
 
     `vocabulary` is one more than the highest word, unless it is given.
     """
@@ -53,7 +53,7 @@ def read_words(paths: list[str], vocabulary: int | None = None) -> Documents:
         lengths.append(counts)
         opens.append(steps_ms > 1.5 * step_ms)
         ends_ms = np.minimum(stamps_ms + step_ms, np.append(stamps_ms[1:], np.inf))
-        place = {"recording": str(Path(path).absolute()), "channel": 1, "site": "", "time": pd.NaT}
+        place = {"recording": str(Path(path).absolute().with_suffix("")), "channel": 1, "site": "", "time": pd.NaT}
         tables.append(pd.DataFrame(place | {"begin_s": stamps_ms / 1e3, "end_s": ends_ms / 1e3}))
     corpus = Corpus(
         np.concatenate(words),
