@@ -201,3 +201,11 @@ def test_a_phrase_counts_in_both_its_files_and_an_unclear_one_in_none(tmp_path):
     assert rorqual.humpback_score(found)["coverage"] > 0.9
     found.table("phrases.csv").assign(phrase_type="unclear").to_csv(found.file("phrases.csv"), index=False)
     assert rorqual.humpback_score(found)["coverage"] == 0
+
+
+def test_a_sweep_of_units_reads_the_label_column(songs, tmp_path, sweep_options):
+    units = pd.read_csv(songs / "one.units.csv").rename(columns={"unit": "sound"}).assign(label="same")
+    units.to_csv(table := tmp_path / "one.units.csv", index=False)
+    options = {"level": "units", "unit_annotations": table, "label_column": "sound", "candidates": 1, "held_out": 0}
+    swept = rorqual.humpback_sweep(songs / "one.wav", tmp_path / "out", **sweep_options | options)
+    assert swept.summary["searched"]["unit_ari"] > 0

@@ -77,9 +77,12 @@ def _truth(archive: Archive, settings: SweepSettings) -> tuple[dict[str, pd.Data
     """Annotations of phrases and of units. A table that does not say which it holds is of the level being scored."""
     durations = {recording.path: recording.duration_s for recording in archive.recordings}
     folders = [path if path.is_dir() else path.parent for path in settings.annotations]
+    tables = {"phrases": settings.annotations, "units": settings.unit_annotations or folders}
     truth = {
-        "phrases": annotations_for(durations, settings.annotations, kind="phrases", label_column=settings.label_column),
-        "units": annotations_for(durations, settings.unit_annotations or folders, kind="units"),
+        kind: annotations_for(
+            durations, paths, kind=kind, label_column=settings.label_column if kind == settings.level else None
+        )
+        for kind, paths in tables.items()
     }
     scored, other = truth[settings.level], truth["units" if settings.level == "phrases" else "phrases"]
     for recording in scored.keys() & other.keys():
