@@ -66,3 +66,13 @@ def page():
         yield tab
         browser.close()
     assert not errors
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    """The address of a real Dask scheduler with two worker processes, on loopback."""
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", silence_logs=50
+    ) as cluster:
+        yield cluster.scheduler_address

@@ -254,16 +254,6 @@ def test_map_keeps_order_and_reuses_results(tmp_path):
     assert seen == [3, 1, 2]
 
 
-@pytest.fixture(scope="module")
-def scheduler():
-    """The address of a real Dask scheduler with two worker processes, on loopback."""
-    distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", silence_logs=50
-    ) as cluster:
-        yield cluster.scheduler_address
-
-
 @posix
 def test_dask_gives_a_local_runs_tables_when_a_worker_is_killed(audio, tmp_path, trap, scheduler):
     import distributed

@@ -209,3 +209,8 @@ def test_a_sweep_of_units_reads_the_label_column(songs, tmp_path, sweep_options)
     options = {"level": "units", "unit_annotations": table, "label_column": "sound", "candidates": 1, "held_out": 0}
     swept = rorqual.humpback_sweep(songs / "one.wav", tmp_path / "out", **sweep_options | options)
     assert swept.summary["searched"]["unit_ari"] > 0
+
+
+def test_a_sweep_on_dask_gives_a_local_one_s_trials(songs, sweep, tmp_path, sweep_options, scheduler):
+    remote = rorqual.humpback_sweep(songs, tmp_path, **sweep_options, scheduler=scheduler)
+    assert remote.file("trials.csv").read_text() == sweep.file("trials.csv").read_text()
