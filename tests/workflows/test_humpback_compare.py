@@ -1,10 +1,11 @@
+import numpy as np
 import pandas as pd
 import pytest
 import soundfile
 
 import rorqual
 from rorqual.annotations import read_table
-from rorqual.humpback.simulation import simulate_song
+from rorqual.humpback.simulation import ocean_noise, simulate_song
 from rorqual.workflows import humpback_compare
 
 HEADER = "Selection\tBegin Time (s)\tEnd Time (s)\tCategory\n"
@@ -184,3 +185,27 @@ def test_ecuador(compare, data):
         sum(len(song) == len(published[name]) and song in f"{published[name]} " * 2 for name, song in ours.items())
         >= 16
     )
+
+
+def test_a_named_singer_is_one_across_tables_and_two_across_seasons(compare, tmp_path):
+    (tmp_path / "a.csv").write_text("singer,date,type\nBob,2012-08-01,A\nBob,,B\nBob,2013-08-01,C\nBob,,D\n")
+    (tmp_path / "b.csv").write_text("singer,date,type\nBob,2013-09-01,C\nBob,,D\n")
+    singers = compare().table("singers.csv")
+    assert singers[["year", "phrases", "median"]].to_numpy().tolist() == [[2012, 2, "A B"], [2013, 4, "C D"]]
+
+
+def test_tables_of_one_recorder_s_files_follow_on(compare, tmp_path):
+    for name, themes in {"M_20200801_070000": "A B", "N_20200801_070001": "E F", "M_20200801_070040": "C D"}.items():
+        sing(tmp_path / f"{name}.txt", themes)
+    assert compare().table("singers.csv")["median"].tolist() == ["A B C D", "E F"]
+
+
+def test_a_study_s_singers_do_not_depend_on_where_its_files_end(compare, tmp_path):
+    sung = simulate_song(100, 2000, song_seed=2, themes=3, phrases_per_theme=3).samples
+    for seed, recorder in enumerate("MN"):
+        pause = ocean_noise(160, 2000, seed=seed) * sung[:2000].std() / ocean_noise(160, 2000, seed=seed).std()
+        for clock, samples in {"070000": np.r_[sung, pause], "070420": sung}.items():
+            soundfile.write(tmp_path / f"{recorder}_20200801_{clock}.wav", samples * (1 - seed / 2), 2000)
+    found = rorqual.humpback_segment(tmp_path, tmp_path / "found", jobs=1)
+    assert found.table("phrases.csv")["recording"].nunique() == 4
+    assert compare(found.path).summary["singers"] == 2

@@ -15,6 +15,7 @@ from rorqual.recordings import ReadSettings, start_from_name
 from rorqual.recordings.deployments import assign_deployments
 from rorqual.recordings.settings import TimeFormat
 from rorqual.recordings.storage import File
+from rorqual.recordings.times.names import read_name
 from rorqual.settings import Settings
 from rorqual.tables import cell_error
 
@@ -45,7 +46,7 @@ class OriginSettings(Settings):
 
 
 def add_origins(phrases: pd.DataFrame, settings: OriginSettings) -> pd.DataFrame:
-    """Fill in `site`, `season`, `singer` and `time`, and add `date`, and `year` where a season states it.
+    """Fill in `site`, `season`, `singer` and `time`, and add `date`, `series`, and `year` where a season states it.
 
     What the user says in the settings comes first, then the input's own columns, then the recording's name.
     """
@@ -68,6 +69,10 @@ def add_origins(phrases: pd.DataFrame, settings: OriginSettings) -> pd.DataFrame
         time=given.where(given != given.dt.floor("D")).fillna(by_name),
         date=given.fillna(by_name).fillna(starts).fillna(days).dt.floor("D"),
     )
+    # Tables of one recording each can follow on, unless they number their own cycles.
+    lone = ~each_phrase(files["source"].duplicated(keep=False), "bool") & (phrases["given_cycle"] == "")
+    series = each_phrase([_series_of(path, each.time_format) for path, each in named])
+    phrases["series"] = series.where(lone.groupby(which).transform("all"), phrases["source"])
     phrases["site"] = _or(phrases["site"], each_phrase([each.site for each in deployments]))
     phrases["season"] = _or(phrases["season"], each_phrase([*map(_year_in, paths)]).where(phrases["date"].isna(), ""))
     for stated in (_from_pattern(paths, settings.name_pattern), _from_metadata(files, settings.metadata)):
@@ -86,6 +91,11 @@ def _full_path(source: str, recording: str) -> str:
     """A recording that is named without its folder is taken to lie beside its table."""
     recording = recording.replace("\\", "/")
     return recording if "/" in recording else (Path(source).parent / recording).as_posix()
+
+
+def _series_of(path: str, time_format: str | None) -> str:
+    """What the files of one recorder share: their folder, and their name without its time."""
+    return f"{path.rpartition('/')[0]}/{read_name(path, time_format).rest}"
 
 
 def _day_in(path: str) -> datetime | None:

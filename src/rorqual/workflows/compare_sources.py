@@ -139,7 +139,11 @@ def _read_study(path: Path) -> Source:
     if rows.empty:
         raise _NoPhrases(f"{path}: the study found no phrases")
     units = study.table("units.csv") if study.command == "humpback parse" else None
-    return Source(path, _phrases(rows, rows["phrase_type"], rows.get("time"), path), _units(units), study)
+    phrases = _phrases(rows, rows["phrase_type"], rows.get("time"), path)
+    if study.command == "humpback segment":
+        recorders = study.table("effort.csv").groupby("stretch")["recorder"].first()
+        phrases = phrases.assign(stretch=rows["stretch"], recorder=rows["stretch"].map(recorders))
+    return Source(path, phrases, _units(units), study)
 
 
 def _read_table(path: Path, settings: LabelSettings, problems: list[Problem]) -> Source:
@@ -199,7 +203,7 @@ def _phrases(rows: pd.DataFrame, types: pd.Series, time: pd.Series | None, path:
         text = rows[column].astype("str").fillna("") if column else pd.Series("", rows.index, "str")
         phrases[ours] = text.where(~text.isin(MISSING), "") if ours in ("season", "given_cycle") else text
     time = pd.Series(pd.NaT if time is None else time, rows.index, "datetime64[us, UTC]")
-    return phrases.assign(phrase_type=types, time=time, source=str(path))
+    return phrases.assign(phrase_type=types, time=time, source=str(path), stretch=np.nan)
 
 
 def _units(rows: pd.DataFrame | None) -> pd.DataFrame | None:

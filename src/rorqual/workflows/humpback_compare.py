@@ -23,8 +23,8 @@ def humpback_compare(inputs: Inputs, out: PathLike, settings: CompareSettings) -
     problems: list[Problem] = []
     not_inputs = {Path(path).resolve() for path in (settings.metadata, settings.deployments, out) if path}
     common = common_types(read_sources(inputs, settings, problems, not_inputs), settings)
-    phrases = number_singers(add_origins(common.phrases, settings), settings.max_pause_s)
-    comparison = compare_songs(assign_groups(phrases, settings.season_start), common.costs, settings)
+    phrases = assign_groups(add_origins(common.phrases, settings), settings.season_start)
+    comparison = compare_songs(number_singers(phrases, settings.max_pause_s), common.costs, settings)
     with open_study(out, "humpback compare", settings) as study:
         study.problems += problems
         study.write_table("types.csv", common.types)

@@ -15,26 +15,29 @@ def number_singers(phrases: pd.DataFrame, max_pause_s: float) -> pd.DataFrame:
     """Put phrases in the order sung, name each one's `singer`, and number the `run`s that hold no long pause.
 
     A singer that the input does not name is one song session: a recording, with those that follow straight on.
+    A name stands for one singer throughout a `group`. Only the files of one `series` can follow on.
     """
-    apart = ["source", "site", "year", "recorder", "channel", "singer"]
+    apart = ["series", "group", "recorder", "channel", "singer"]
     phrases = phrases.assign(track=phrases.groupby(apart, sort=False, dropna=False).ngroup())
-    phrases["file"] = phrases.groupby(["track", "recording"], sort=False).ngroup()
+    phrases["file"] = phrases.groupby(["track", "source", "recording"], sort=False).ngroup()
     phrases["file_time"] = phrases.groupby("file")["time"].transform("min")
     phrases = phrases.sort_values(["track", "file_time", "file", "begin_s"], kind="stable", ignore_index=True)
 
-    before = phrases[["track", "file", "time", "begin_s", "end_s"]].shift()
+    before = phrases[["track", "file", "stretch", "time", "begin_s", "end_s"]].shift()
     new_track, new_file = phrases["track"] != before["track"], phrases["file"] != before["file"]
     by_clock = (phrases["time"] - before["time"]).dt.total_seconds() - (before["end_s"] - before["begin_s"])
     pause_s = (phrases["begin_s"] - before["end_s"]).where(~new_file, by_clock)
     new_run = new_track | (pause_s > max_pause_s) | (new_file & ~(pause_s > -_OVERLAP_S))
-    new_session = new_run & (new_file | (pause_s > _SESSION_GAP_S))
-    opens = new_track | (new_session & (phrases["singer"] == ""))
+    # A study knows that its audio ran on through a pause. A table does not.
+    new_audio = new_file & (phrases["stretch"] != before["stretch"])
+    session = (new_track | (new_run & (new_audio | (pause_s > _SESSION_GAP_S)))).cumsum()
+    who = phrases.groupby(["group", "singer", session.where(phrases["singer"] == "", 0)], sort=False).ngroup()
 
-    firsts = phrases[opens]
+    firsts = phrases[~who.duplicated()]
     names = firsts["singer"].where(firsts["singer"] != "", firsts["recording"].map(_short_name))
     while (again := names.groupby(names).cumcount()).any():
         names = names.where(again == 0, names + " (" + (again + 1).astype("str") + ")")
-    return phrases.assign(singer=names.to_numpy()[opens.cumsum() - 1], run=new_run.cumsum())
+    return phrases.assign(singer=names.to_numpy()[who], run=new_run.cumsum())
 
 
 def _short_name(recording: str) -> str:
@@ -42,29 +45,27 @@ def _short_name(recording: str) -> str:
 
 
 def assign_groups(phrases: pd.DataFrame, season_start: int | None) -> pd.DataFrame:
-    """Give each phrase its singer's `year`, `season` and `group`, which is the site and the season together.
+    """Give each phrase its `year`, `season` and `group`, which is the site and the season together.
 
     A season is a calendar year, or a span such as 2016/17 at a site where song runs across the new year.
     """
-    singers = phrases.groupby("singer", sort=False)[["site", "year", "season", "date", "source"]].first()
-    month, year = singers["date"].dt.month, singers["date"].dt.year
-    start = month.groupby(singers["site"]).transform(lambda months: season_start or _season_start(months))
+    # People often write a date once, on the first row that it holds for.
+    together = [phrases[name] for name in ("source", "recording", "singer")]
+    date = phrases["date"].groupby(together).ffill().groupby(together).bfill()
+    month, year = date.dt.month, date.dt.year
+    start = month.groupby(phrases["site"]).transform(lambda months: season_start or _season_start(months))
     began = (year - (month < start)).astype("Int64")
     span = began.astype("str") + "/" + ((began + 1) % 100).astype("str").str.zfill(2)
     by_time = began.astype("str").where(start == 1, span).fillna("")
-    season = singers["season"].where(singers["season"] != "", by_time)
+    season = phrases["season"].where(phrases["season"] != "", by_time)
 
-    group = (singers["site"] + " " + season).str.strip()
-    unplaced = singers["source"].map(lambda source: PureWindowsPath(source).name)
-    fallback = unplaced if (group == "").all() else "unknown"
-    named = pd.DataFrame(
-        {
-            "year": singers["year"].fillna(year).astype("Int64"),
-            "season": season,
-            "group": group.where(group != "", fallback),
-        }
+    group = (phrases["site"] + " " + season).str.strip()
+    unplaced = phrases["source"].map({source: PureWindowsPath(source).name for source in phrases["source"].unique()})
+    return phrases.assign(
+        year=phrases["year"].fillna(year).astype("Int64"),
+        season=season,
+        group=group.where(group != "", unplaced if (group == "").all() else "unknown"),
     )
-    return phrases.drop(columns=["year", "season"]).join(named, on="singer")
 
 
 def _season_start(months: pd.Series) -> int:
