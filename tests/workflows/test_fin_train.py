@@ -145,6 +145,11 @@ def test_evaluation_leaves_each_source_out(audio, tmp_path, monkeypatch):
     assert {path.stem for path in study.path.glob("figures/*.svg")} == {"roc", "noise", "sweep", "events"}
 
 
+def test_a_sweep_without_folds_is_refused(tmp_path):
+    with pytest.raises(rorqual.UsageError, match="--no-folds"):
+        rorqual.fin_evaluate(tmp_path, tmp_path / "out", folds=False, sweep=True)
+
+
 def test_evaluation_needs_empty_time(audio, tmp_path):
     with pytest.raises(rorqual.UsageError, match="--complete"):
         rorqual.fin_evaluate(audio, tmp_path / "out", folds=False)

@@ -4,10 +4,11 @@ import itertools
 import logging
 from dataclasses import replace
 from pathlib import PureWindowsPath
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rorqual.errors import Problem, UsageError, require
 from rorqual.fin.evaluation import Scores, add_brown_noise, score_audio
@@ -39,6 +40,12 @@ class FinEvaluateSettings(LabelSettings, PaperRecipeSettings, ComputeSettings):
         description="Also train the paper's network and template with each source left out in turn (needs PyTorch).",
     )
     sweep: bool = Field(default=False, description="Repeat the folds for three widths and three kernel sizes.")
+
+    @model_validator(mode="after")
+    def _sweep_needs_folds(self) -> Self:
+        if self.sweep and not self.folds:
+            raise ValueError("--sweep repeats the folds, so it cannot go with --no-folds")
+        return self
 
 
 @takes(FinEvaluateSettings)
