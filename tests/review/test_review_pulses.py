@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
+
 import pandas as pd
 import pytest
 
@@ -91,6 +94,15 @@ def test_rows_marked_complete_confirm_their_pulses_and_reject_later_ones(pulses,
     kept = analysed(eager).query("240 <= stretch_s < 360")
     assert kept["stretch_s"].tolist() == pytest.approx(inside["stretch_s"].tolist(), abs=0.1)
     assert set(kept["review"]) == {"confirmed"}
+
+
+def test_the_rows_of_a_screen_share_one_reading_of_the_decisions(pulses, person):
+    me = person(pulses)
+    rows = me.get("rows", at=me.judge("accepted", ["yes"])[0]["at"])[:3]
+    me.desk.store.pulses = Mock(wraps=me.desk.store.pulses)
+    with ThreadPoolExecutor(3) as pool:
+        assert len(list(pool.map(lambda row: me.desk.marks(*row["window"]), rows))) == 3
+    assert me.desk.store.pulses.call_count == 1
 
 
 def test_a_table_corrected_in_raven_gives_only_its_changes(pulses, cli, edit_in_raven):

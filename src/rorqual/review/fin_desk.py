@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import threading
 from dataclasses import replace
 from typing import cast
 
@@ -39,7 +40,11 @@ class FinDesk(Desk):
         self.found = load_detections(study.path)
         super().__init__(study, self.found.timeline)
         self.run = detector_run(study.manifest["detections"]).partition(".")[0]
-        self._decided_at = functools.lru_cache(maxsize=2)(self._read_decided)
+        self._decided, self._reading = functools.lru_cache(maxsize=2)(self._read_decided), threading.Lock()
+
+    def _decided_at(self, revision: int) -> tuple[Verdicts, np.ndarray]:
+        with self._reading:  # a screen's rows ask all at once, and each would read every decision again
+            return self._decided(revision)
 
     def _read_decided(self, revision: int) -> tuple[Verdicts, np.ndarray]:
         """The verdicts and the complete spans at a revision."""
