@@ -40,6 +40,16 @@ def test_precision_comes_from_the_random_sample_alone(pulses, person):
     assert "Suggested threshold" in (pulses.path / "report.html").read_text()
 
 
+def test_pulses_that_were_corrected_before_do_not_pass_for_the_detectors_precision(pulses, person, tmp_path):
+    person(pulses).judge("accepted", ["no"])
+    joint = rorqual.fin_analyze(pulses.path, tmp_path / "joint")
+    me = person(joint)
+    me.judge("accepted", ["yes"] * 30)
+    me.post("refresh")
+    report = joint.file("report.html").read_text("utf-8")
+    assert "earlier review left, the share that are true is 100.0%" in report and "precision is 100" not in report
+
+
 def test_the_random_sample_still_draws_what_was_judged_elsewhere(pulses, person):
     me = person(pulses)
     (first,) = me.get("items", sample="accepted", count=1)

@@ -67,6 +67,7 @@ def apply_review(study: Study, source: Source) -> None:
             "verdicts_outside": len(decided) - len(verdicts.positions),
             "removed": int(removed.sum()),
             "added": len(new),
+            "already_corrected": any(each["removed"] or each["added"] for each in source.reviews),
         }
         | judge_detector(found, decided)
     )

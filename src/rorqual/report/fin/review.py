@@ -11,7 +11,7 @@ Review = dict[str, Any]
 
 METHODS = (
     "Detections were reviewed by eye and ear. Rejected pulses were removed, and added ones measured like the rest, "
-    "before songs were linked; unsure ones were left as detected. Any precision quoted is the detector's, before "
+    "before songs were linked; unsure ones were left as detected. The detector's precision is taken before "
     "correction, from a uniformly random sample of its detections. Its Clopper-Pearson interval counts unsure verdicts "
     "as false at the lower end and as true at the upper."
 )
@@ -33,6 +33,11 @@ def precision(review: Review) -> str:
         return (
             f"Too few detections have been reviewed to state a precision: {sample['yes'] + sample['no']} of the "
             f"{MIN_VERDICTS} verdicts needed on the random sample of accepted detections. Other verdicts do not count."
+        )
+    if review.get("already_corrected"):
+        return (
+            f"Of the pulses that an earlier review left, the share that are true is {_share(sample, 'pulse')}. "
+            "This is not the detector's precision: for that, review the study that detected them."
         )
     return f"The detector's precision is {_share(sample, 'detection')}."
 
