@@ -111,6 +111,16 @@ def test_a_recording_in_several_inputs_counts_once(detected, tmp_path):
     assert rorqual.fin_analyze(joined.path, tmp_path / "again").summary == joined.summary
 
 
+def test_a_table_beside_a_study_does_not_make_its_days_unrecorded(detected, tmp_path):
+    joined = rorqual.fin_analyze(
+        [detected.path, save(tmp_path / "t.csv", train(-2 * 86400))], tmp_path / "a", site="<b>$1$"
+    )
+    days = joined.table("presence_daily.csv")
+    assert list(days["status"][:3]) == ["song", "effort unknown", "song"]
+    assert list(days["recorded_h"].isna()[:3]) == [True, True, False]
+    assert set(joined.table("presence_hourly.csv")["status"][:24]) == {"song", "effort unknown"}
+
+
 def test_tables_are_joined_whole_and_their_songs_stay_apart(tmp_path):
     first, later = train(song=1), train(86400, count=4, song=1)
     tables = [save(tmp_path / "a.csv", first), save(tmp_path / "b.csv", later), save(tmp_path / "c.csv", train(9000))]

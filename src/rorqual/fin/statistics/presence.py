@@ -82,7 +82,7 @@ def hourly_presence(pulses: pd.DataFrame, effort: pd.DataFrame, noise: pd.DataFr
     hours = grid.merge(hours, how="left").sort_values([*_PLACE, "hour"], ignore_index=True)
     hours[[*_COUNTS, "tangled"]] = hours[[*_COUNTS, "tangled"]].fillna(0).astype(int)
 
-    known = hours.groupby(_PLACE)["recorded_s"].transform("count") > 0
+    known = hours.groupby([*_PLACE, hours["hour"] // 24])["recorded_s"].transform("count") > 0
     rules = {
         SONG: hours["song_pulses"] + hours["tangled"] > 0,
         MASKED: hours["loud"] >= 0.5,
@@ -136,7 +136,9 @@ def daily_presence(hours: pd.DataFrame) -> pd.DataFrame:
     spans = rows.groupby(_PLACE)["day"].agg(["min", "max"])
     every = [(*place, day) for place, first, last in spans.itertuples() for day in range(first, last + 1)]
     days = days.reindex(every).fillna(dict.fromkeys(sums, 0)).reset_index()
-    known = days.groupby(_PLACE)["recorded_h"].transform("sum") > 0
+    # Where a table adds days that no study recorded, its recorder may have been on during any of the others.
+    tabled = days[_PLACE].assign(tabled=(days["pulses"] > 0) & (days["recorded_h"] == 0))
+    known = (days["recorded_h"] > 0) | ~tabled.groupby(_PLACE)["tabled"].transform("any")
     rules = {
         SONG: days["hours_with_song"] > 0,
         MASKED: (days["masked_h"] > 0) & (days["masked_h"] >= days["recorded_h"] / 2),
