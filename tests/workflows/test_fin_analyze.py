@@ -100,6 +100,13 @@ def test_settings_outlive_an_analysis_in_place(detected, tmp_path, monkeypatch):
         rorqual.fin_analyze(study, study, timezone="Europe/Paris")
 
 
+def test_a_mask_level_is_not_claimed_for_uncalibrated_audio(detected, tmp_path):
+    audio = detected.path.parent / "audio" / "20210110_040000.wav"
+    study = rorqual.fin_detect(audio, tmp_path / "study", model="template", mask_level_db=90, jobs=1)
+    assert any("--mask-level-db was not applied" in caution for caution in study.summary["cautions"])
+    assert "90 dB" not in study.file("report.html").read_text("utf-8")
+
+
 def test_a_recording_in_several_inputs_counts_once(detected, tmp_path):
     moved = shutil.copytree(detected.path.parent / "audio", tmp_path / "moved")
     record(moved / "20210114_000000.wav", 100, sing=True)
@@ -199,6 +206,7 @@ def test_a_tables_own_types_and_bouts_are_kept_and_a_reused_song_name_makes_no_i
     study = rorqual.fin_analyze(save(tmp_path / "t.csv", *songs), tmp_path / "a", column={"type": "note", "bout": "b"})
     assert (study.summary["intervals"], study.summary["bouts"]) == ({"AA": 10, "AB": 3, "BA": 2, "BB": 0}, 2)
     assert "line 7" in study.table("problems.csv")["cause"][0]
+    assert "own bouts were kept" in study.file("report.html").read_text("utf-8")
 
 
 def test_a_decade_gives_every_figure_and_takes_points_from_the_literature(tmp_path):
@@ -254,7 +262,9 @@ def test_bad_input_is_refused_with_its_cause_and_leaves_nothing(tmp_path, cli, t
 def test_the_mediterranean_table_gives_the_papers_results(data, tmp_path):
     columns = {"time": "date", "center_hz": "center_Freq", "song": "songid"}
     table = data / "fin/tables/mediterranean-best2022.csv"
-    found = rorqual.fin_analyze(table, tmp_path / "a", profile="mediterranean", column=columns).summary
+    study = rorqual.fin_analyze(table, tmp_path / "a", profile="mediterranean", column=columns)
+    assert "for want of a clear mode: 2 of" in study.file("report.html").read_text("utf-8")
+    found = study.summary
     assert (found["pulses"], found["songs"]) == (3688, 744)
     assert found["type_threshold_hz"] == pytest.approx(20, abs=0.03)
     assert found["ipi_median_s"] == pytest.approx({"AA": 16.85, "AB": 18.08, "BA": 15.87, "BB": 27.58}, abs=0.05)

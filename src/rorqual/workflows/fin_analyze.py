@@ -160,6 +160,7 @@ def analyze_into(
 
 def _analyze(study: OpenStudy, source: Source, settings: AnalysisSettings) -> None:
     apply_review(study, source)
+    bouts_named = "bout" in source.pulses
     pulses = find_songs(source.pulses, settings.profile)
     source.pulses = pulses.iloc[:0].copy()  # millions of rows must not be held twice
     effort, noise = source.effort, presence.noise_blocks(source.noise, source.effort, pulses, settings)
@@ -178,7 +179,7 @@ def _analyze(study: OpenStudy, source: Source, settings: AnalysisSettings) -> No
     groups = {*counts["group"], *(names(effort[group_by]).unique() if group_by in effort else ())}
     analysis = analyze_songs(pulses, settings, literature, groups)
     results = Results(
-        settings, analysis, counts, named, unmeasured, effort, noise, hours, presence.daily_presence(hours)
+        settings, analysis, counts, named, bouts_named, unmeasured, effort, noise, hours, presence.daily_presence(hours)
     )
     pulses["type"], pulses["ipi_s"] = analysis.notes["type"], pulses["ipi_s"].round(6)
     last = ["song", "bout", "type", "ipi_s"]

@@ -22,6 +22,8 @@ class Results:
     """`pulses` and `undated` pulses for each `group` and `dropped` rule, which is empty for those in songs."""
     named_pulses: int
     """Pulses whose songs came with their table, and so skipped the filters."""
+    bouts_named: bool
+    """Whether a table's own bouts were kept."""
     unmeasured: list[str]
     """The measurements that the paper's filters need and that no pulse has."""
     effort: pd.DataFrame

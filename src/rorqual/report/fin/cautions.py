@@ -39,6 +39,8 @@ def cautions(results: Results, detections: list[dict[str, Any]]) -> list[str]:
         lines.append(
             f"Overlapping singers could not be untangled for {count(tangled, 'pulse')}. These give no intervals."
         )
+    if results.settings.mask_level_db is not None and not results.noise["calibrated"].all():
+        lines.append("--mask-level-db was not applied to audio that has no sensitivity. Give one with --deployments.")
     lines += _duty_cycle(results)
     groups = results.analysis.groups
     spellings = Counter(name.casefold() for name in groups)

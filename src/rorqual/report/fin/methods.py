@@ -56,7 +56,8 @@ def _songs(results: Results) -> list[str]:
                 f"Pulses were linked into songs of at least {MIN_PULSES} pulses, one for each singer. Echoes, and "
                 "intervals that seemed to span a missed pulse, were left out."
             )
-    return [*lines, f"Songs under {BOUT_GAP_S // 3600} hours apart formed a bout."] if lines else []
+    bouts = "A table's own bouts were kept, and any other songs" if results.bouts_named else "Songs"
+    return [*lines, f"{bouts} under {BOUT_GAP_S // 3600} hours apart formed a bout."] if lines else []
 
 
 def _types(results: Results) -> list[str]:
@@ -107,7 +108,8 @@ def _noise(results: Results) -> list[str]:
         return []
     settings = results.settings
     (low, high), (below, above) = noise.BAND_HZ, noise.FLANKS_HZ
-    absolute = f", or above {settings.mask_level_db:g} dB re 1 µPa" if settings.mask_level_db is not None else ""
+    applied = settings.mask_level_db is not None and results.noise["calibrated"].any()
+    absolute = f", or above {settings.mask_level_db:g} dB re 1 µPa" if applied else ""
     return [
         f"Noise was the median level at {low} to {high} Hz over one-second frames, and the chorus index its excess "
         f"over {below[0]} to {below[1]} and {above[0]} to {above[1]} Hz. An hour without song was masked if half of it "

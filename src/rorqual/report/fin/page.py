@@ -127,7 +127,7 @@ def _add_notes(report: Report, results: Results) -> None:
     report.heading("Notes")
     distributions.add_types(report, analysis)
     if len(own := analysis.boundaries.dropna()) > 1:
-        how = "were used" if own["used"].any() else "are used with --type-period"
+        how = "were used" if own["used"].any() else "were not used: --type-period applies them"
         low, high = own["boundary_hz"].agg(["min", "max"])
         report.paragraph(
             f"The boundaries of single periods run from {low:.2f} to {high:.2f} Hz (type_boundaries.csv). They {how}."

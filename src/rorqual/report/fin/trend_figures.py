@@ -68,6 +68,8 @@ def add_course(report: Report, analysis: Analysis, measure: str) -> None:
         f"{what}, with its 95% interval where five bouts allow one. A dashed line is a site's yearly trend, and a "
         f"dotted line an abrupt change.{left_out}"
     )
+    if unclear := sum(table["mode"].isna().sum() for table in tables):
+        caption += f" Not drawn, for want of a clear mode: {unclear:,} of {unclear + len(modes):,} points."
     data = modes[["group", "site", "series", "period", "year", "count", "mode", "low", "high", "paper_mode"]].round(4)
     report.figure(
         f"{measure}_by_year", figure, caption, stack([data, cited.rename(columns={"pair": "series", "ipi_s": "mode"})])
