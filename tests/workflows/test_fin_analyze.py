@@ -209,6 +209,11 @@ def test_a_tables_own_types_and_bouts_are_kept_and_a_reused_song_name_makes_no_i
     assert "own bouts were kept" in study.file("report.html").read_text("utf-8")
 
 
+def test_a_tables_own_bouts_are_kept_when_it_names_no_songs(tmp_path):
+    table = save(tmp_path / "t.csv", train(bout=1), train(1000, bout=2))
+    assert rorqual.fin_analyze(table, tmp_path / "a").summary["bouts"] == 2
+
+
 def test_a_decade_gives_every_figure_and_takes_points_from_the_literature(tmp_path):
     decade = Decade(years=4, months=4, days_per_month=3, doublet=True, ipi_s_per_year=0.2, pulses_per_bout=16)
     pulses = simulate_decade(decade, 0).assign(bandwidth_hz=4.0)

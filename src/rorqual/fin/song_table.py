@@ -12,7 +12,7 @@ def find_songs(pulses: pd.DataFrame, profile: Profile) -> pd.DataFrame:
     """Every pulse with `song`, `bout`, `ipi_s` and `dropped`. Songs that have a name stay whole and unfiltered."""
     given = pulses.reindex(columns=["song", "stretch"]).notna()
     named, linkable = given["song"], given["stretch"] & ~given["song"]
-    if "song" not in pulses and linkable.all():
+    if "song" not in pulses and "bout" not in pulses and linkable.all():
         return link_songs(pulses, profile)
 
     reasons = pd.array(["", "no_song" if "song" in pulses else "no_time"], "str")
