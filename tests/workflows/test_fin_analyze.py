@@ -214,6 +214,13 @@ def test_a_tables_own_bouts_are_kept_when_it_names_no_songs(tmp_path):
     assert rorqual.fin_analyze(table, tmp_path / "a").summary["bouts"] == 2
 
 
+def test_undated_songs_of_one_name_in_two_files_stay_apart(tmp_path):
+    files = [train(song=1, recording=f"{note}.wav", offset_s=15 * np.arange(6), type=note) for note in "AB"]
+    table = save(tmp_path / "t.csv", *(each.drop(columns=["time", "center_hz"]) for each in files))
+    summary = rorqual.fin_analyze(table, tmp_path / "a").summary
+    assert (summary["songs"], summary["intervals"]) == (2, {"AA": 5, "AB": 0, "BA": 0, "BB": 5})
+
+
 def test_a_decade_gives_every_figure_and_takes_points_from_the_literature(tmp_path):
     decade = Decade(years=4, months=4, days_per_month=3, doublet=True, ipi_s_per_year=0.2, pulses_per_bout=16)
     pulses = simulate_decade(decade, 0).assign(bandwidth_hz=4.0)

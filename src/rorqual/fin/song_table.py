@@ -19,7 +19,10 @@ def find_songs(pulses: pd.DataFrame, profile: Profile) -> pd.DataFrame:
     result = pulses.assign(song=pd.Series(pd.NA, pulses.index, "Int64"), dropped=reasons.take(~named.to_numpy() * 1))
     if "song" in pulses:
         result["song_name"] = pulses["song"]
-        result["song"] = _number(pulses[["table", "site", "recorder", "channel", "song"]])
+        keys = pulses[["table", "site", "recorder", "channel", "song"]]
+        # Without a clock, nothing puts the pulses of two files in order.
+        dated = pulses["time"].notna().groupby(_number(keys), dropna=False).transform("any")
+        result["song"] = _number(keys.assign(recording=pulses["recording"].cat.codes.mask(dated, -1)))
     else:
         result["ipi_s"] = np.nan
     if linkable.any():
