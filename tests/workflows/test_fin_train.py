@@ -69,7 +69,7 @@ def test_a_misspelt_pulse_label_is_refused(audio):
 
 
 def test_a_model_trained_from_nothing_on_raven_tables_detects(audio, tmp_path, cli):
-    options = "--model", "paper", "--from-scratch", "--complete", "--epochs", 6
+    options = "--model", "paper", "--from-scratch", "--complete", "--epochs", 30
     assert cli("fin", "train", audio, "-o", tmp_path / "model", *options).status == 0
     new = (
         rorqual.Study(tmp_path / "model").table("comparison.csv").set_index(["labels", "model"]).loc["held out", "new"]

@@ -71,7 +71,10 @@ def balanced_threshold(network: PaperNetwork | TemplateMatcher, windows: Windows
     positive, negative = (np.sort(window_scores(network, part)) for part in (windows.positive, windows.negative))
     missed = np.arange(len(positive)) / len(positive)
     accepted = 1 - np.searchsorted(negative, positive) / len(negative)
-    return float(np.clip(positive[np.abs(missed - accepted).argmin()], 1e-6, 1 - 1e-6))
+    threshold = positive[np.abs(missed - accepted).argmin()]
+    if positive[0] > negative[-1]:  # the rates are equal all across the gap, and its middle leaves a margin
+        threshold = (positive[0] + negative[-1]) / 2
+    return float(np.clip(threshold, 1e-6, 1 - 1e-6))
 
 
 class PaperRecipe:
