@@ -3,13 +3,13 @@
 Each result is one row, written whole or not at all, under a key made from its input and its settings.
 """
 
+import functools
 import hashlib
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,6 @@ import numpy as np
 from rorqual.dsp.audio import Columns, Tables
 from rorqual.errors import RorqualError
 from rorqual.settings import Settings
-
-_VERSION = version("rorqual")
 
 
 @dataclass(frozen=True)
@@ -32,9 +30,16 @@ class Result:
 
 
 def make_key(*parts: Any) -> str:
-    """A digest of settings and plain values, and of the version of Rorqual that will act on them."""
-    text = json.dumps([_VERSION, parts], sort_keys=True, default=_plain)
+    """A digest of settings and plain values, and of the code that will act on them."""
+    text = json.dumps([_code(), parts], sort_keys=True, default=_plain)
     return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+@functools.cache
+def _code() -> str:
+    # Installs from git share a version number, and an upgrade must not mix its results with the last one's.
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
 
 
 def _plain(value: Any) -> Any:
