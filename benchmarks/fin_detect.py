@@ -134,7 +134,7 @@ def two_cores(folder: Path) -> None:
         for path in paths * 24:
             file.write(soundfile.read(path, dtype="int16")[0])
     archives = {
-        "5,760 files, 960 hours": link_archive(folder / "many", paths, 960),
+        "2,880 files, 480 hours": link_archive(folder / "many", paths, 480),
         "one file, 24 hours": folder / "long",
     }
     rows = []

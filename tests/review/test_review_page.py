@@ -105,8 +105,9 @@ def test_the_next_screen_needs_no_request_and_a_bout_takes_corrections(pulses, p
     page.mouse.click(left + width / 2, page.locator(".row img").first.bounding_box()["y"] + 50)
     expect(page.locator(".pulse.yes[title=Added]")).to_have_count(1)
     assert verdicts(pulses) == ["yes"] * 12 + ["no", "yes"]
-    press(page, "Enter")
-    expect(page.locator("#progress")).not_to_contain_text(re.compile(r"^1[234] judged"))
+    page.wait_for_function("[...document.querySelectorAll('.row')].every((row) => row.querySelector('img'))")
+    with page.expect_response("**/decide?*"):
+        press(page, "Enter")
     spans = Decisions(pulses.path).complete_spans()
     assert (spans["end_s"] - spans["begin_s"]).sum() > 240
     press(page, "Escape")
