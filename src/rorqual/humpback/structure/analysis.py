@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse
 from pydantic import Field, field_validator
 
 from rorqual.humpback.structure.boundaries import find_phrases, habit_cues
@@ -80,7 +81,14 @@ def cut_bouts(units: pd.DataFrame, stream: Stream, cues: np.ndarray, known: Phra
     return cut(cues + habit_cues(stream, cut(cues)))
 
 
-def build_structure(units: pd.DataFrame, phrases: Phrases, saved: Catalogue, known: Stream, limit: float) -> Structure:
+def build_structure(
+    units: pd.DataFrame,
+    phrases: Phrases,
+    saved: Catalogue,
+    known: Stream,
+    limit: float,
+    parts: scipy.sparse.csr_array | None = None,
+) -> Structure:
     """Type phrases that have been cut, and make the tables and the catalogue.
 
     Args:
@@ -89,6 +97,7 @@ def build_structure(units: pd.DataFrame, phrases: Phrases, saved: Catalogue, kno
         saved: The catalogue to build on, which may be empty.
         known: Its `example_units`, as a stream that can be compared with the song.
         limit: As for `type_phrases`.
+        parts: Likewise.
     """
     firsts = phrases.edges[:-1]
     names = [each.name for each in saved.phrase_types]
@@ -98,7 +107,7 @@ def build_structure(units: pd.DataFrame, phrases: Phrases, saved: Catalogue, kno
     examples, types = saved.examples(known)
     taught = np.flatnonzero((given >= 0) & (pd.Series(given).groupby(given).cumcount() < EXAMPLES))
     bout = units["bout"].to_numpy()[firsts]
-    typing = type_phrases(phrases, bout, given, examples + phrases[taught], np.r_[types, given[taught]], limit)
+    typing = type_phrases(phrases, bout, given, examples + phrases[taught], np.r_[types, given[taught]], limit, parts)
 
     heard = pd.unique(typing.type[typing.type >= len(names)]).tolist()
     name_of = dict(enumerate(names)) | dict(zip(heard, unused_names(names), strict=False)) | {-1: UNCLEAR}

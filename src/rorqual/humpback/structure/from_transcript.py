@@ -57,6 +57,7 @@ def parse_song(transcript: pd.DataFrame, saved: Catalogue, lumping: float = 1.0)
     same = vocabulary.variants(by_name, by_context, vocabulary.substitutions(labels, edges, follows, loose), labels)
     strict = vocabulary.as_distances(vocabulary.blend(0.3 * by_name, 0.3 * by_context, 0.9 * same))
     phrases, known = Phrases(replace(stream, distances=strict), edges), replace(known, distances=strict)
-    found = build_structure(units, phrases, saved.model_copy(update={"source": "transcript"}), known, LIMIT * lumping)
+    saved = saved.model_copy(update={"source": "transcript"})
+    found = build_structure(units, phrases, saved, known, LIMIT * lumping, vocabulary.label_parts(names))
     places = found.units[["phrase", "phrase_type", "theme", "cycle"]].iloc[opens_run.cumsum() - 1]
     return replace(found, units=transcript.join(places.set_axis(rows.index)))

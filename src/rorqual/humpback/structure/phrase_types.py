@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse
 
 from rorqual.humpback.structure.alignment import phrase_distances
 from rorqual.humpback.structure.clustering import membership, merge_groups, steadiest
+from rorqual.humpback.structure.revision import count_parts, revise_groups
 from rorqual.humpback.structure.stream import Phrases, evenly, runs
 
 EXAMPLES = 12
@@ -35,7 +37,13 @@ class Typing:
 
 
 def type_phrases(
-    phrases: Phrases, bout: np.ndarray, given: np.ndarray, known: Phrases, known_type: np.ndarray, limit: float
+    phrases: Phrases,
+    bout: np.ndarray,
+    given: np.ndarray,
+    known: Phrases,
+    known_type: np.ndarray,
+    limit: float,
+    parts: scipy.sparse.csr_array | None = None,
 ) -> Typing:
     """Type the phrases of a whole run.
 
@@ -46,6 +54,7 @@ def type_phrases(
         known: Examples of the types from a catalogue or from labels.
         known_type: Their types.
         limit: The mean distance beyond which two groups of phrases are two types.
+        parts: For a transcript, the parts of each label, by which the types are revised.
     """
     typing = Typing(np.full(len(phrases), -1), np.zeros(len(phrases)), np.zeros(len(phrases), bool))
     session, follows = _sessions(bout), np.diff(bout, prepend=-1) == 0
@@ -54,7 +63,9 @@ def type_phrases(
     for rows in _batches(session, phrases.edges):
         carried = (known_type < protected) | np.isin(known_type, np.argsort(-sizes, kind="stable")[:_CARRIED])
         batch, types = phrases[rows], known_type[carried]
-        found = _type_batch(batch, session[rows], follows[rows], given[rows], known[carried], types, len(sizes), limit)
+        found = _type_batch(
+            batch, session[rows], follows[rows], given[rows], known[carried], types, len(sizes), limit, parts
+        )
         typing.type[rows], typing.confidence[rows], typing.transitional[rows] = vars(found).values()
         for new in np.unique(found.type[found.type >= len(sizes)]):
             examples = choose_examples(found, new)
@@ -101,6 +112,7 @@ def _type_batch(
     known_type: np.ndarray,
     first_new: int,
     limit: float,
+    parts: scipy.sparse.csr_array | None,
 ) -> Typing:
     count, distances = len(phrases), phrase_distances(phrases + known)
     group = np.arange(len(distances))
@@ -113,6 +125,8 @@ def _type_batch(
     )
     group[count:] = count + known_type
     group = merge_groups(_across_sessions(distances, group, session, limit), group, limit, given, follows)
+    if parts is not None:
+        group = revise_groups(count_parts(phrases + known, parts), distances, group, _ADOPT * limit, given, follows)
 
     transitional = np.pad(_transitional(phrases, group[:count], follows[:count]), (0, len(known)))
     number = np.full(group.max() + 1, -1)

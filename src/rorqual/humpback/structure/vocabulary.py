@@ -26,6 +26,13 @@ def name_likeness(names: Sequence[str]) -> np.ndarray:
     return _cosines(scipy.sparse.csr_array((weights, (rows, columns)), shape=(len(names), len(words))))
 
 
+def label_parts(names: Sequence[str]) -> scipy.sparse.csr_array:
+    """Labels by the sounds that they name. People write a compound unit with a hyphen: "SC-E" is "SC" and "E"."""
+    parts = [name.split("-") for name in names]
+    columns = np.unique([part for each in parts for part in each], return_inverse=True)[1]
+    return scipy.sparse.csr_array((np.ones(len(columns)), columns, np.cumsum([0, *map(len, parts)])))
+
+
 def context_likeness(labels: np.ndarray, edges: np.ndarray, size: int) -> np.ndarray:
     """From 0 to 1, by what comes before and after: another label, or an edge. `labels` are numbers below `size`."""
     marked = np.insert(labels, edges, size)
