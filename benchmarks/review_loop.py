@@ -43,7 +43,7 @@ def review(study: rorqual.Study, boxes: dict) -> None:
 
 
 def errors(recordings: list[str], model: str, boxes: dict, out: Path) -> tuple[int, int]:
-    pulses = rorqual.fin_detect(recordings, out, model=model).table("pulses.csv")
+    pulses = rorqual.fin_detect(recordings, out, model=model, jobs=1).table("pulses.csv")
     missed = sum(
         (~in_box(pulses["offset_s"][pulses["recording"] == name].to_numpy(), boxes[name]).any(axis=1)).sum()
         for name in boxes.keys() & recordings
@@ -56,7 +56,7 @@ def loop(name: str, model: str, data: Path, folder: Path, **options: object) -> 
         rorqual.inspect(data / "fin" / part)["recording"].sort_values().tolist() for part in ("song", "no-fin")
     )
     boxes, reviewed, kept_out = annotations_for(song, kind="pulses"), song[::2] + quiet[::2], song[1::2] + quiet[1::2]
-    review(rorqual.fin_detect(reviewed, folder / "study", model=model), boxes)
+    review(rorqual.fin_detect(reviewed, folder / "study", model=model, jobs=1), boxes)
     began = time.perf_counter()
     trained = rorqual.fin_train(folder / "study", folder / "trained", model=model, **options).summary
     seconds = time.perf_counter() - began

@@ -12,10 +12,13 @@ import fin_detect
 import humpback_find
 import scale
 import topics
+from harness import print_table
 
 
 def topic_model(folder: Path) -> None:
     topics.main()
+    topics.write_songs(folder, hours=8)
+    print_table("humpback topics: 8 hours of simulated song", topics.whole_pipeline(folder))
     if data := os.environ.get("RORQUAL_DATA"):
         topics.main(Path(data, "humpback", "song"))
 
