@@ -103,11 +103,13 @@ class Run:
 
     def table(self, table: str) -> pd.DataFrame:
         """All rows, each with its place in a recording. Columns of more than one dimension are left out."""
-        chunks = [
+        chunks = (
             {"stretch": np.full(len(columns["time_s"]), number)} | {k: v for k, v in columns.items() if v.ndim == 1}
             for number, columns in self.chunks(table)
-        ]
-        rows = pd.DataFrame(join(chunks or [self._no_rows(table)])).rename(columns={"time_s": "stretch_s"})
+        )
+        # Joined as they come: the arrays of 100,000 short recordings cost far more than the numbers in them.
+        joined = [join(some) for some in iter(lambda: list(itertools.islice(chunks, 1000)), [])]
+        rows = pd.DataFrame(join(joined or [self._no_rows(table)])).rename(columns={"time_s": "stretch_s"})
         place = self.locate(rows["stretch"], rows["stretch_s"])
         return pd.concat([place, rows.drop(columns=["stretch", "stretch_s"]), rows[["stretch", "stretch_s"]]], axis=1)
 
