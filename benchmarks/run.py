@@ -27,6 +27,7 @@ PARTS = {
     "start": fin_detect.start_up,
     "fin": fin_detect.one_core,
     "cores": fin_detect.two_cores,
+    "analyze": scale.pulses,
     "topics": topic_model,
     "segment": scale.segment,
     "find": lambda folder: humpback_find.speed(),

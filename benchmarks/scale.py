@@ -1,4 +1,4 @@
-"""100,000 short recordings through `inspect` and Dask, and `humpback segment` on long audio."""
+"""Large jobs: 100,000 recordings, a day of humpback song, and five million fin whale pulses."""
 
 import os
 import shutil
@@ -66,3 +66,18 @@ def segment(folder: Path) -> None:
 
 def recordings(folder: Path) -> None:
     print_table("100,000 recordings", many_recordings(folder / "many"))
+
+
+def pulses(folder: Path) -> None:
+    """A simulated decade at each of two sites, as a table that has yet to be linked into songs."""
+    import pandas as pd
+
+    from rorqual.fin.statistics.simulation import Decade, simulate_decade
+    from rorqual.tables import write_csv
+
+    decade = Decade(doublet=True, days_per_month=20, pulses_per_bout=900, ipi_s_per_year=0.1, pulse_sd=0.3)
+    table = pd.concat(simulate_decade(decade, seed, site) for seed, site in enumerate(["north", "south"]))
+    write_csv(table[["site", "time", "center_hz"]], folder / "pulses.csv")
+    timing = time_rorqual("fin", "analyze", folder / "pulses.csv", "-o", folder / "study")
+    row = {"pulses": f"{len(table):,}", "seconds": timing.seconds, "peak MB": timing.peak_mb}
+    print_table("fin analyze", [row | {"report, MB": (folder / "study" / "report.html").stat().st_size / 1e6}])
