@@ -102,7 +102,7 @@ def _free_form(
     second = pc.utf8_lpad(after.field("second"), 1, "0").cast(pa.float64()).to_numpy()
     micros = (hour * 60 + minute - offset_min) * 60_000_000 + np.rint(second * 1e6).astype(int)
     clock = days + micros.astype("timedelta64[us]")
-    clock[blank] = np.datetime64("NaT")
+    clock[blank] = np.datetime64("NaT", "us")
     return clock, zoned == 1
 
 

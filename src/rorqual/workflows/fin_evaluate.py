@@ -26,7 +26,7 @@ MAX_FOLDS = 5
 FOLD_WINDOWS = (800, 2400)
 """The most windows with and without a pulse that a fold learns from."""
 WIDTHS, KERNELS = (32, 64, 128), (3, 5, 7)
-NOISE_SNRS_DB = (10, 5, 0, -5, -10, -15, -20)
+NOISE_SNRS_DB = (10, 0, -10, -15, -20, -25, -30, -40)
 _NOISE_HOURS = 3  # of audio that is scored again at each level of noise
 _PAPER = (128, 5)
 
