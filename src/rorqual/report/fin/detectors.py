@@ -108,7 +108,7 @@ def _add_sweep(report: Report, sweep: pd.DataFrame) -> None:
         axes.errorbar(places, auc["mean"], spread, fmt="os^"[number], capsize=3, label=f"kernel of {kernel}")
     axes.set_xticks(np.arange(len(auc)), auc.index)
     axes.set(xlabel="Features in each layer", ylabel="AUC")
-    axes.legend()
+    figure.legend(loc="outside upper center", ncols=3)
     report.figure("sweep", figure, "The paper's network at each size: the mean and range over the folds.", sweep)
 
 
