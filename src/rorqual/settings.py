@@ -1,6 +1,7 @@
 """Frozen, validated settings, and how a workflow takes them as keyword arguments."""
 
 import functools
+import glob
 import inspect
 import os
 import tomllib
@@ -24,6 +25,14 @@ S = TypeVar("S", bound="Settings")
 def as_paths(inputs: Inputs) -> list[str]:
     """One path or several, as a list of strings."""
     return [os.fspath(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+
+
+def matching_paths(given: str) -> list[str]:
+    """The path itself or, if nothing has that name, all that it matches as a glob. There must be one."""
+    path = given if os.path.lexists(given) else os.path.expanduser(given)
+    if not (matches := [path] if os.path.exists(path) else sorted(glob.glob(path, recursive=True))):
+        raise UsageError(f"{given}: no such file or folder")
+    return matches
 
 
 Paths = Annotated[tuple[Path, ...], BeforeValidator(as_paths)]

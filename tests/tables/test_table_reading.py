@@ -120,6 +120,17 @@ def test_typed_leaves_named_and_mixed_columns_as_text(tmp_path):
     assert table.dtypes.astype(str).tolist() == ["int64", "float64", "str", "str"]
 
 
+def test_true_and_false_are_read_as_we_r_and_pandas_write_them(tmp_path):
+    table = typed(read_table(save(tmp_path, "ours,r,some,mixed\ntrue,TRUE,,true\nfalse,FALSE,False,no\n")))
+    assert table.dtypes.astype(str).tolist() == ["bool", "bool", "boolean", "str"]
+    assert table.to_dict("list") == {
+        "ours": [True, False],
+        "r": [True, False],
+        "some": [None, False],
+        "mixed": ["true", "no"],
+    }
+
+
 @given(st.binary(max_size=60) | st.text(',;\t"\r\n a1.\\', max_size=60).map(str.encode))
 def test_any_bytes_give_a_table_or_a_clear_error(tmp_path_factory, content):
     path = save(tmp_path_factory.getbasetemp(), content)

@@ -298,3 +298,9 @@ def test_the_atlantic_table_shows_the_fall_the_rise_and_the_moving_sites(data, t
     assert (round(fall["before"]), round(fall["after"]), fall["seen_at"]) == (18, 12, "SE")
     assert 0.2 < summary["groups"]["ONA"]["sites"]["Azores"]["ipi_slope_ci_s_per_year"]["all"][0] < 0.3
     assert any(caution.startswith("The sites change over the years in ONA") for caution in summary["cautions"])
+
+
+def test_tables_can_be_named_by_a_glob(tmp_path):
+    for site in "ab":
+        save(tmp_path / f"{site}.csv", train(site=site))
+    assert rorqual.fin_analyze(tmp_path / "*.csv", tmp_path / "study").summary["groups"].keys() == {"a", "b"}

@@ -14,7 +14,7 @@ from rorqual.fin.songs.train import MAX_INTERVAL_S, Train
 from rorqual.fin.statistics.analysis import LITERATURE_COLUMNS
 from rorqual.fin.statistics.note_types import PAIRS, TYPES
 from rorqual.fin.statistics.notes import seconds
-from rorqual.tables import DateOrder, cell_error, find_column, integers, numbers, read_batches, read_table, times
+from rorqual.tables import DateOrder, cell_error, find_column, flags, integers, numbers, read_batches, read_table, times
 from rorqual.tables.columns import MISSING
 
 LABELS = ("recording", "site", "recorder", "song", "bout", "type")
@@ -95,8 +95,8 @@ def _convert(cells: pd.DataFrame, extra: str, *, ours: bool) -> pd.DataFrame:
             if not ours and (wrong := values.notna() & ~values.between(low, high)).any():
                 raise cell_error(cells, column, wrong, f"cannot be {name}, which lies from {low:g} to {high:g}.")
             converted[name] = values if name in _EXACT else values.astype(np.float32)
-        elif name not in (*LABELS, extra) and len(cells) and cells[column].isin(["true", "false"]).all():
-            converted[name] = cells[column] == "true"
+        elif name not in (*LABELS, extra) and (booleans := flags(cells, column)) is not None:
+            converted[name] = booleans
         else:
             text = cells[column]
             converted[name] = (text.mask(text.isin(MISSING)) if name in ("song", "bout", "type") else text).astype(

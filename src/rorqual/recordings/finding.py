@@ -1,6 +1,5 @@
 """From the files, folders, globs and URLs that a user names to a list of files."""
 
-import glob
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
@@ -8,6 +7,7 @@ from pathlib import PurePath
 from rorqual.errors import Problem, UsageError
 from rorqual.recordings.formats import miniseed
 from rorqual.recordings.storage import File, explain, is_url
+from rorqual.settings import matching_paths
 
 MAX_FILES = 2_000_000
 SUFFIXES = (
@@ -80,15 +80,12 @@ def _remote(url: str) -> list[File]:
 
 
 def _local(given: str, problems: list[Problem]) -> Iterator[File]:
-    path = given if os.path.lexists(given) else os.path.expanduser(given)
-    if os.path.isdir(path):
-        paths: Iterable[str] = _search(path, problems)
-    elif os.path.exists(path):
-        paths = [path]
-    elif matches := glob.glob(path, recursive=True):
+    matches = matching_paths(given)
+    paths: Iterable[str] = matches
+    if matches not in ([given], [os.path.expanduser(given)]):
         paths = _from_matches(matches, problems)
-    else:
-        raise UsageError(f"{given}: no such file or folder")
+    elif os.path.isdir(matches[0]):
+        paths = _search(matches[0], problems)
     for one in paths:
         try:
             file = describe(one)

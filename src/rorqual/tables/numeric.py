@@ -1,4 +1,4 @@
-"""Columns of numbers, written with a decimal point or a decimal comma."""
+"""Columns of numbers, written with a decimal point or a decimal comma, and columns of true and false."""
 
 import re
 from collections.abc import Iterable
@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from rorqual.errors import RorqualError
 from rorqual.tables.columns import cell_error, filled_cells, find_column
 
+# As Rorqual, pandas, and R or a spreadsheet write them.
+_FLAGS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
 _FLOAT = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234: a fraction or a thousand
 _GROUPED = {
@@ -54,6 +56,15 @@ def integers(table: pd.DataFrame, column: str, *, required: bool = False) -> "pd
     return values.astype("Int64")
 
 
+def flags(table: pd.DataFrame, column: str) -> "pd.Series[bool] | None":
+    """A column of true and false as booleans, with `pd.NA` for blanks. None if it holds anything else."""
+    cells = table[column]
+    said = cells.isin(_FLAGS)
+    if not said.any() or not (said | (cells == "")).all():
+        return None
+    return cells.map(_FLAGS).astype(bool if said.all() else "boolean")
+
+
 def typed(table: pd.DataFrame, text: Iterable[str] = ()) -> pd.DataFrame:
     """Convert each column of only numbers, or of only true and false, except those named in `text`."""
     keep = {find_column(table, name) for name in text}
@@ -61,9 +72,8 @@ def typed(table: pd.DataFrame, text: Iterable[str] = ()) -> pd.DataFrame:
     for column in table.columns:
         if column in keep or not pd.api.types.is_string_dtype(table[column]):
             continue
-        if table[column].isin(["true", "false"]).any() and table[column].isin(["true", "false", ""]).all():
-            flags = table[column].map({"true": True, "false": False})
-            result[column] = flags.astype("boolean" if flags.hasnans else bool)
+        if (booleans := flags(table, column)) is not None:
+            result[column] = booleans
         else:
             with suppress(RorqualError):
                 numbers(table.head(100), column)  # most text gives itself away at once

@@ -1,6 +1,5 @@
 """Read the phrases that `humpback compare` is given, from studies and from people's tables."""
 
-import glob
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from rorqual.annotations.names import KINDS
 from rorqual.annotations.pairing import SUFFIXES
 from rorqual.errors import Problem, RorqualError, UsageError
 from rorqual.humpback.structure.themes import UNCLEAR
-from rorqual.settings import Inputs, as_paths
+from rorqual.settings import Inputs, as_paths, matching_paths
 from rorqual.study import Study
 from rorqual.study.outputs import read_manifest
 from rorqual.tables.columns import MISSING, name_key
@@ -93,9 +92,7 @@ def read_sources(inputs: Inputs, settings: LabelSettings, problems: list[Problem
 
 
 def _find(inputs: Inputs) -> Iterator[Path]:
-    for given in as_paths(inputs):
-        if not (matches := [given] if Path(given).exists() else sorted(glob.glob(given, recursive=True))):
-            raise UsageError(f"{given}: no such file or folder")
+    for matches in map(matching_paths, as_paths(inputs)):
         for path in (Path(match).resolve() for match in matches):
             if path.is_dir():
                 yield from [path] if read_manifest(path) else _search(path)

@@ -20,7 +20,7 @@ from rorqual.recordings.settings import parse_timezone
 from rorqual.report.fin.cautions import cautions
 from rorqual.report.fin.example import choose_example
 from rorqual.report.fin.page import write_report
-from rorqual.settings import ComputeSettings, Inputs, PathLike, as_paths, takes
+from rorqual.settings import ComputeSettings, Inputs, PathLike, as_paths, matching_paths, takes
 from rorqual.study import OpenStudy, Study, open_study
 from rorqual.tables import TableSettings, find_column
 from rorqual.workflows.fin_corrections import apply_review
@@ -64,7 +64,7 @@ def fin_analyze(inputs: Inputs, out: PathLike, settings: FinAnalyzeSettings) -> 
     With one study as both the input and `out`, its analysis is redone in place, and settings that are not given stay
     as they were. Otherwise `profile` is by default that with which the studies' pulses were measured.
     """
-    paths = list(dict.fromkeys(Path(path).expanduser().resolve() for path in as_paths(inputs)))
+    paths = list(dict.fromkeys(Path(path).resolve() for given in as_paths(inputs) for path in matching_paths(given)))
     if not paths:
         raise UsageError("give at least one study or table")
     studies = [Study(path) for path in paths if path.is_dir()]

@@ -1,6 +1,5 @@
 """`rorqual humpback parse`: from transcripts of units to phrases, themes and song cycles."""
 
-import glob
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +11,7 @@ from rorqual.humpback.structure.analysis import StructureSettings
 from rorqual.humpback.structure.catalogue import Catalogue, load_catalogue
 from rorqual.humpback.structure.from_transcript import parse_song
 from rorqual.report.humpback.structure import write_structure_report
-from rorqual.settings import Inputs, PathLike, as_paths, takes
+from rorqual.settings import Inputs, PathLike, as_paths, matching_paths, takes
 from rorqual.study import Study, open_study
 from rorqual.tables import find_column
 from rorqual.workflows.humpback_structure import read_labels, with_labels, write_structure
@@ -52,9 +51,7 @@ def _table_paths(inputs: Inputs) -> list[Path]:
     for given in as_paths(inputs):
         if Path(given).is_dir():
             raise UsageError(f"{given}: is a folder. Name the transcripts in it, as in {Path(given, '*.units.txt')}")
-        if not (matches := [given] if Path(given).exists() else sorted(glob.glob(given, recursive=True))):
-            raise UsageError(f"{given}: no such table")
-        paths += [Path(match).resolve() for match in matches]
+        paths += [Path(match).resolve() for match in matching_paths(given)]
     if not paths:
         raise UsageError("no transcript was given")
     return list(dict.fromkeys(paths))
