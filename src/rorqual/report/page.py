@@ -66,7 +66,7 @@ class Report:
         figure.savefig(svg, format="svg", metadata={"Date": None})
         self._add_svg(name, svg.getvalue(), caption, data)
 
-    def drawing(self, name: str, template: str, caption: str, data: pd.DataFrame, **context: Any) -> None:
+    def drawing(self, name: str, template: str, caption: str, data: pd.DataFrame | None, **context: Any) -> None:
         """Like `figure`, from an SVG template: a short run then need not import Matplotlib."""
         self._add_svg(name, _TEMPLATES.get_template(template).render(context).encode(), caption, data)
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
     from matplotlib.figure import Figure
@@ -48,6 +50,13 @@ def figure(rows: int = 1, columns: int = 1, *, height: float = 3.0, **subplots: 
 
     result = Figure(figsize=(WIDTH, height), layout="constrained")
     return result, result.subplots(rows, columns, **subplots)
+
+
+def round_ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
+    """About `most` round values or fewer, with their labels, for a figure drawn without Matplotlib."""
+    steps = np.outer(10.0 ** np.arange(-3, 6), [1, 2, 5]).ravel()
+    step = steps[np.argmax((high - low) / steps <= most)]
+    return [(tick, f"{tick + 0:.10g}") for tick in np.arange(np.ceil(low / step), high // step + 1) * step]
 
 
 def plain_ticks(axis: "Axis") -> None:

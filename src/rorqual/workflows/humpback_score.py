@@ -11,7 +11,8 @@ from rorqual.errors import RorqualError, UsageError
 from rorqual.humpback.scores import AgreementSettings, agreement, summarise_agreement
 from rorqual.humpback.structure.themes import UNCLEAR
 from rorqual.humpback.topics.files import read_model
-from rorqual.report.humpback.topics import Findings, PictureSettings, write_score_report
+from rorqual.report.humpback.topic_picture import Findings
+from rorqual.report.humpback.topics import PictureSettings, write_score_report
 from rorqual.settings import PathLike, takes
 from rorqual.study import Study, open_study
 from rorqual.study.timeline import Timeline

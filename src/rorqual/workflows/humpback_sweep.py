@@ -22,7 +22,7 @@ from rorqual.humpback.topics.rost import fit_topics
 from rorqual.humpback.topics.settings import ModelSettings
 from rorqual.recordings import Archive, ReadSettings, open_archive
 from rorqual.report.humpback.sweep import Sweep, write_sweep_report
-from rorqual.report.humpback.topics import Findings
+from rorqual.report.humpback.topic_picture import Findings
 from rorqual.settings import ComputeSettings, Inputs, PathLike, Paths, takes
 from rorqual.study import OpenStudy, Study, open_study
 from rorqual.workflows.topic_stages import Stages, describe_archive

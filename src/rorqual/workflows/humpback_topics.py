@@ -15,7 +15,8 @@ from rorqual.humpback.topics.rost import TopicModel, fit_topics
 from rorqual.humpback.topics.settings import ModelSettings
 from rorqual.humpback.topics.vocabulary import learn_vocabulary, sample_frames
 from rorqual.recordings import Archive, ReadSettings, open_archive
-from rorqual.report.humpback.topics import Findings, PictureSettings, write_topics_report
+from rorqual.report.humpback.topic_picture import Findings
+from rorqual.report.humpback.topics import PictureSettings, write_topics_report
 from rorqual.settings import ComputeSettings, Inputs, PathLike, as_paths, takes
 from rorqual.study import OpenStudy, Study, open_study
 from rorqual.study.progress import progress

@@ -55,12 +55,6 @@ def _sound(notes: pd.DataFrame, begin_s: float, end_s: float) -> Audio | None:
     return audio if audio.duration_s > end_s - begin_s - _PAD_S - 1 else None
 
 
-def _ticks(low: float, high: float, most: int) -> np.ndarray:
-    steps = np.outer(10.0 ** np.arange(5), [1, 2, 5]).ravel()
-    step = steps[np.argmax((high - low) / steps <= most)]
-    return np.arange(np.ceil(low / step), high // step + 1) * step
-
-
 def add_example(report: Report, notes: pd.DataFrame, boundary_hz: float | None) -> None:
     first = notes.iloc[0]
     begin_s, end_s = notes["at_s"].min() - _PAD_S, notes["at_s"].max() + _PAD_S
@@ -92,8 +86,8 @@ def add_example(report: Report, notes: pd.DataFrame, boundary_hz: float | None) 
         colors=style.COLORS,
         picture=audio and data_uri(media.picture(audio, _VIEW), media.PICTURE_TYPE),
         x_label="Time in the recording (s)" if first["audible"] else "Time (s)",
-        x_ticks=[(across(tick), f"{tick + 0:g}") for tick in _ticks(begin_s, end_s, 10)],
-        y_ticks=[(down(tick), f"{tick:g}") for tick in _ticks(*band, 6)],
+        x_ticks=[(across(tick), label) for tick, label in style.round_ticks(begin_s, end_s, 10)],
+        y_ticks=[(down(tick), label) for tick, label in style.round_ticks(*band, 6)],
         boundary=divided and down(boundary_hz),
         notes=[(note.type, across(note.at_s), down(note.center_hz)) for note in measured.itertuples()],
         types=sorted(measured["type"].dropna().unique()),

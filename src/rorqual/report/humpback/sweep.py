@@ -10,7 +10,8 @@ import pandas as pd
 from rorqual.humpback.sweep import statistics
 from rorqual.humpback.sweep.search import SearchSettings
 from rorqual.report import style
-from rorqual.report.humpback.topics import Findings, PictureSettings, add_picture
+from rorqual.report.humpback.topic_picture import Findings, add_picture
+from rorqual.report.humpback.topics import PictureSettings
 from rorqual.report.page import Report
 from rorqual.study import OpenStudy
 
