@@ -3,15 +3,24 @@
     python benchmarks/fin_measurement.py
 
 Each estimator is held against its own reading of the same pulses without noise. It is given the true times with a
-detector's error added, so pulses too faint to detect are measured too.
+detector's error added, so pulses too faint to detect are measured too. With $RORQUAL_DATA set, loud real song is
+also measured with noise added.
 """
+
+import os
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from harness import print_table
 
+from rorqual.dsp.audio import Audio, load
+from rorqual.fin import RATE
+from rorqual.fin.detection import DetectionSettings, detect_pulses
 from rorqual.fin.measurement import measure_pulses
 from rorqual.fin.simulation import simulate
+from rorqual.fin.simulation.notes import PAPER_WINDOW
+from rorqual.recordings import clip
 
 DURATION_S = 4 * 3600
 TIME_ERROR_S = 0.2
@@ -37,6 +46,27 @@ def errors(population: str, snr_db: float) -> dict[str, pd.DataFrame]:
     return found
 
 
+def real_errors(path: Path, snr_db: float = 10) -> pd.DataFrame:
+    """Each estimator's error in the centre of the real pulses that white noise brings to within 2 dB of `snr_db`."""
+    audio, rng = load(clip(str(path), 0, np.inf), RATE), np.random.default_rng(0)
+    pulses = pd.DataFrame(measure_pulses(audio, detect_pulses(audio, DetectionSettings())["time_s"]))
+    if pulses["snr_db"].quantile(0.75) < snr_db + 9:  # too faint to stand for the truth
+        return pd.DataFrame()
+    wanted_db = pulses["level_db"].quantile(0.75) - snr_db
+    added = 10 ** (wanted_db / 10) - 10 ** ((pulses["level_db"] - pulses["snr_db"]).median() / 10)
+    unit_level = 2 * np.log(2) * np.sum(PAPER_WINDOW**2) / np.sum(PAPER_WINDOW) ** 2
+    noise = rng.normal(0, np.sqrt(added / unit_level), len(audio.samples)).astype(np.float32)
+    noisy = Audio(audio.samples + noise, RATE, audio.source_rate)
+    pulses = pulses[pulses["level_db"] > wanted_db + snr_db - 3]
+    given_s = pulses["time_s"] + rng.normal(0, TIME_ERROR_S, len(pulses))
+    found = {
+        name: measure_pulses(noisy, given_s, profile)["center_hz"]
+        - measure_pulses(audio, pulses["time_s"], profile)["own_center_hz"]
+        for name, profile in ESTIMATORS.items()
+    }
+    return pd.DataFrame(found)[(pulses["level_db"] - wanted_db - snr_db).abs().to_numpy() < 2]
+
+
 def describe(error: pd.DataFrame) -> dict[str, str]:
     center = error["center_hz"]
     return {
@@ -60,3 +90,6 @@ if __name__ == "__main__":
         for name, error in errors(population, snr_db).items()
     ]
     print_table("Errors of measurement", rows)
+    if data := os.environ.get("RORQUAL_DATA"):
+        real = pd.concat(map(real_errors, sorted(Path(data, "fin", "song").glob("*.wav")))).abs()
+        print_table("Real song at 10 dB: median error of the centre (Hz)", [{"Pulses": len(real), **real.median()}])

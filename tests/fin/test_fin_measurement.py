@@ -63,11 +63,26 @@ def test_loud_pulses_are_right_to_a_tenth(profile):
     assert error["time_s"] < 0.1 and error["center_hz"] < 0.1
 
 
-def test_the_default_beats_the_paper_at_10_db_without_merging_the_note_types():
-    simulation = simulate("mediterranean", 6000, 10)
+@pytest.mark.parametrize("population", ["mediterranean", "atlantic", "pacific"])
+def test_the_default_halves_the_papers_error_at_10_db_without_merging_the_note_types(population):
+    simulation = simulate(population, 6000, 10)
     paper, default = (errors(simulation, profile)["center_hz"] for profile in ("mediterranean", "global"))
-    assert default.abs().median() < 0.65 * paper.abs().median()
+    assert default.abs().median() < 0.5 * paper.abs().median()
     assert default.groupby(simulation.truth["type"]).median().abs().max() < 0.3
+
+
+def test_a_loud_pulse_keeps_its_own_pitch_among_repeats_of_another():
+    pitches_hz = np.where(np.arange(20) == 9, 20.4, 21.0)
+    times_s = 10 + 15 * np.arange(20)
+    found = measured(sweeps(310, *zip(times_s, pitches_hz, np.ones(20), strict=True)), times_s)
+    np.testing.assert_allclose(found["center_hz"], pitches_hz, atol=0.05)
+
+
+def test_a_change_of_pitch_in_faint_song_is_not_smoothed_away():
+    pitches_hz, times_s = np.repeat([21.5, 19.5], 30), 10 + 15 * np.arange(60)
+    found = measured(sweeps(910, *zip(times_s, pitches_hz, np.ones(60), strict=True), noise=1), times_s)
+    assert found["snr_db"].median() < 15
+    assert found["center_hz"][25:30].median() - found["center_hz"][30:35].median() == pytest.approx(2, abs=0.4)
 
 
 @pytest.mark.parametrize("center_hz", [15, 17.5, 21, 26, 30])
@@ -131,13 +146,14 @@ def test_a_ship_below_the_note_is_not_taken_for_it():
     )
 
 
-def test_a_pulse_does_not_depend_on_sound_beyond_the_margin():
+def test_sound_beyond_the_margin_only_adds_repeats_to_borrow_from():
     simulation = simulate("mediterranean", 900, 12)
     times_s = simulation.truth["time_s"].to_numpy()
     whole = measured(simulation.audio, times_s)
     piece = measured(Audio(simulation.audio.samples[300 * RATE :], RATE, RATE), times_s[times_s > 300] - 300)
     inside = (times_s > 300 + MARGIN_S).sum()
-    np.testing.assert_allclose(piece["center_hz"][-inside:], whole["center_hz"][-inside:], atol=0.01)
+    np.testing.assert_allclose(piece["own_center_hz"][-inside:], whole["own_center_hz"][-inside:], atol=0.01)
+    np.testing.assert_allclose(piece["center_hz"][-inside:], whole["center_hz"][-inside:], atol=0.1)
 
 
 @pytest.mark.parametrize("profile", PROFILES)

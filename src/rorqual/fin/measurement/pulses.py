@@ -26,6 +26,7 @@ def measure_pulses(audio: Audio, times_s: np.ndarray, profile: Profile = "global
     estimator = paper if profile == "mediterranean" else wideband
 
     found: Columns = {name: np.empty(len(times_s)) for name in COLUMNS}
+    found["spectrum"] = np.empty((len(times_s), len(wideband.HZ)))
     for first in range(0, len(times_s), estimator.BATCH):
         rows = slice(first, first + estimator.BATCH)
         for name, values in estimator.measure(audio, times_s[rows], fences[:-1][rows], fences[1:][rows]).items():
@@ -36,8 +37,9 @@ def measure_pulses(audio: Audio, times_s: np.ndarray, profile: Profile = "global
         found[name][silent] = np.nan
     found["time_s"] = np.where(silent, times_s, found["time_s"]).clip(0, (len(audio.samples) - 1) / audio.rate)
     found["own_center_hz"] = found["center_hz"].copy()
+    spectra = found.pop("spectrum")
     if estimator is wideband:
-        found["center_hz"] = pool_centers(found["time_s"], found["center_hz"], found["bandwidth_hz"], found["snr_db"])
+        found["center_hz"] = pool_centers(found, spectra)
     close = np.diff(found["time_s"], prepend=-np.inf, append=np.inf) < OVERLAP_S
     found["overlapped"] = close[:-1] | close[1:]
     back = np.argsort(order)

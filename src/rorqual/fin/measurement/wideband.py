@@ -9,7 +9,7 @@ import functools
 import numpy as np
 
 from rorqual.dsp.audio import Audio, Columns
-from rorqual.fin.measurement.windows import band_edges, cut_windows, decibels, quantile_where
+from rorqual.fin.measurement.windows import band_edges, bell, cut_windows, decibels, quantile_where
 
 BATCH = 48
 WINDOW_S = 20.48
@@ -50,10 +50,9 @@ def measure(audio: Audio, times_s: np.ndarray, earliest_s: np.ndarray, latest_s:
     offset_s, note = _find(excess, noise, allowed & (np.abs(NEAR_S) <= REACH_S), heard)
 
     lag_s = NEAR_S - offset_s[:, None]
-    gate = (_bell(lag_s, GATE_S) * (np.abs(lag_s) <= GATE_END_S)).astype(np.float32)
+    gate = (bell(lag_s, GATE_S) * (np.abs(lag_s) <= GATE_END_S)).astype(np.float32)
     spectrum = (gate[:, None] @ excess)[:, 0] @ _smoother(SMOOTH_HZ)
-    peak = np.where(np.abs(HZ - HZ[note, None]) <= 2.5, spectrum, -np.inf).argmax(axis=1)
-    low_hz, high_hz = band_edges(spectrum, peak, HZ)
+    peak, low_hz, high_hz = note_edges(spectrum, HZ[note])
     center_hz = (low_hz + high_hz) / 2
     blur_hz = 2 * np.sqrt(2 * np.log(4)) * SMOOTH_HZ
     bandwidth_hz = np.sqrt(np.maximum((high_hz - low_hz) ** 2 - blur_hz**2, 1))
@@ -75,7 +74,14 @@ def measure(audio: Audio, times_s: np.ndarray, earliest_s: np.ndarray, latest_s:
         "bandwidth_hz": np.where(cut, np.nan, bandwidth_hz),
         "snr_db": np.where(recorded.any(axis=1), level_db - decibels(background), np.nan),
         "level_db": level_db,
+        "spectrum": spectrum / np.maximum(background, 1e-9 * spectrum.max(axis=1) + 1e-30)[:, None],
     }
+
+
+def note_edges(spectrum: np.ndarray, note_hz: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The bin of each spectrum's top near `note_hz`, and the frequencies of that top's -6 dB edges."""
+    peak = np.where(np.abs(HZ - note_hz[:, None]) <= 2.5, spectrum, -np.inf).argmax(axis=1)
+    return peak, *band_edges(spectrum, peak, HZ)
 
 
 def _find(excess: np.ndarray, noise: np.ndarray, allowed: np.ndarray, heard: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -122,13 +128,9 @@ def _transform() -> np.ndarray:
 @functools.cache
 def _smoother(sigma_hz: float) -> np.ndarray:
     """The matrix that blurs a spectrum by a Gaussian."""
-    weights = _bell(HZ - HZ[:, None], sigma_hz)
+    weights = bell(HZ - HZ[:, None], sigma_hz)
     weights[weights < 1e-4] = 0  # far tails would underflow, and subnormal numbers are slow
     return (weights / weights.sum(axis=0)).astype(np.float32)
-
-
-def _bell(distance: np.ndarray, sigma: float) -> np.ndarray:
-    return np.exp(-0.5 * (distance / sigma) ** 2)
 
 
 def _vertex(curves: np.ndarray, at: np.ndarray) -> np.ndarray:

@@ -46,6 +46,11 @@ def band_edges(envelope: np.ndarray, peak: np.ndarray, hz: np.ndarray) -> tuple[
     return edges[0], edges[1]
 
 
+def bell(distance: np.ndarray, sigma: float) -> np.ndarray:
+    """A Gaussian of height 1."""
+    return np.exp(-0.5 * (distance / sigma) ** 2)
+
+
 def decibels(power: np.ndarray) -> np.ndarray:
     """Power in decibels; NaN where it is not positive and finite."""
     return 10 * np.log10(np.where((power > 0) & np.isfinite(power), power, np.nan))
