@@ -304,3 +304,35 @@ def test_tables_can_be_named_by_a_glob(tmp_path):
     for site in "ab":
         save(tmp_path / f"{site}.csv", train(site=site))
     assert rorqual.fin_analyze(tmp_path / "*.csv", tmp_path / "study").summary["groups"].keys() == {"a", "b"}
+
+
+def test_options_can_be_taken_back_in_place(tmp_path, cli):
+    (cited := tmp_path / "cited.csv").write_text("year,pair,ipi_s\n1995,AA,10\n")
+    given = {"literature": cited, "season_start": 3, "mask_level_db": 90}
+    study = rorqual.fin_analyze(save(tmp_path / "t.csv", train()), tmp_path / "study", **given).path
+    cited.unlink()
+    unset = ["--literature", "none", "--season-start", "None", "--mask-level-db", "none"]
+    assert cli("fin", "analyze", study, "-o", study, *unset).status == 0
+    assert [Study(study).settings[name] for name in given] == [None] * 3
+
+
+def test_a_site_is_renamed_in_every_table_and_for_good(detected, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr("rorqual.workflows.fin_analyze.write_report", lambda *_: None)
+    copy = shutil.copytree(detected.path, tmp_path / "study")
+    assert "see --rename-site" in cli("fin", "analyze", copy, "-o", copy, "--site", "Reef").err.lower()
+    assert Study(copy).settings["site"] == ""
+    assert cli("fin", "analyze", copy, "-o", copy, "--rename-site", "<b>$1$=Reef").status == 0
+    again = rorqual.fin_analyze(copy, copy)
+    for name in ("pulses.csv", "effort.csv", "song_pulses.csv", "presence_hourly.csv"):
+        assert again.file(name).read_text() == detected.file(name).read_text().replace("<b>$1$", "Reef")
+    with pytest.raises(rorqual.UsageError, match="The sites are: Reef"):
+        rorqual.fin_analyze(copy, copy, rename_site={"reef": "Bank"})
+
+
+def test_two_studies_pulses_that_were_pasted_together_are_not_linked_to_each_other(tmp_path):
+    def pulses(first_s, interval_s, site):
+        return train(first_s, 8, interval_s, site=site, stretch=0, stretch_s=5 + interval_s * np.arange(8))
+
+    table = save(tmp_path / "t.csv", pulses(0, 15.0, "a"), pulses(365 * 86400, 17.0, "a"), pulses(0, 19.0, "b"))
+    songs = rorqual.fin_analyze(table, tmp_path / "study").table("songs.csv")
+    assert sorted(songs[["ipi_median_s", "pulses"]].to_numpy().tolist()) == [[15, 8], [17, 8], [19, 8]]

@@ -31,6 +31,7 @@ _SPELLINGS = {
     "bandwidth_hz": ("bandwidth",),
     "snr_db": ("snr",),
 }
+_CLOCK_SLACK_S = 2  # times may have been saved without their fractions
 _EXACT = ("offset_s", "stretch", "stretch_s", "line", "center_hz", "ipi_s")
 _RANGES = {"center_hz": (1, 200), "peak_hz": (1, 200), "bandwidth_hz": (0, 200)}
 
@@ -174,6 +175,8 @@ def _place_in_songs(pulses: pd.DataFrame) -> None:
     if "stretch" not in pulses or "stretch_s" not in pulses:
         pulses["stretch_s"] = np.where(dated, clock - np.nanmin(clock, initial=np.inf), pulses["offset_s"])
         pulses["stretch"] = place.groupby(list(place), observed=True).ngroup().where(pulses["stretch_s"].notna())
+    else:
+        pulses["stretch"] = _separate_stretches(place.assign(stretch=pulses["stretch"]), pulses["stretch_s"], clock)
     if "song" not in pulses and "ipi_s" not in pulses:
         return
     stretch, position_s = pulses.pop("stretch").fillna(-1), pulses.pop("stretch_s")
@@ -190,6 +193,17 @@ def _place_in_songs(pulses: pd.DataFrame) -> None:
     if "ipi_s" not in pulses:
         step = -position_s.iloc[order].groupby([song, stretch], sort=False).diff(-1)
         pulses["ipi_s"] = step.round(6).where(pulses["song"].notna())
+
+
+def _separate_stretches(place: pd.DataFrame, stretch_s: pd.Series, clock: np.ndarray) -> pd.Series:
+    """Every study numbers its stretches from 0, so in tables that were pasted together one number means several."""
+    number = place.groupby(list(place), observed=True, dropna=False).ngroup().to_numpy()
+    order = np.lexsort((clock, number))
+    began = (clock - stretch_s.to_numpy())[order]
+    opens = (np.diff(number[order], prepend=-1) != 0) | (np.abs(np.diff(began, prepend=np.nan)) > _CLOCK_SLACK_S)
+    number = np.empty_like(number)
+    number[order] = opens.cumsum() - 1
+    return pd.Series(number, place.index).where(place["stretch"].notna() & stretch_s.notna())
 
 
 def _refuse_shared_times(pulses: pd.DataFrame, path: Path) -> None:

@@ -1,7 +1,9 @@
 """`rorqual fin analyze`: from pulses to songs, note types, intervals, trends and a report."""
 
+import logging
 import shutil
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from pydantic import Field, field_validator
@@ -27,6 +29,8 @@ from rorqual.workflows.fin_corrections import apply_review
 from rorqual.workflows.fin_samples import CANDIDATES_FILE
 from rorqual.workflows.fin_sources import NOISE_FILE, Source, join_sources, load_study
 
+log = logging.getLogger(__name__)
+
 _DETECTION_FILES = ("pulses.csv", "effort.csv", "recordings.csv", NOISE_FILE, CANDIDATES_FILE, "raven/*.pulses.*")
 _FILTERED_ON = ("center_hz", "bandwidth_hz", "snr_db")
 
@@ -37,6 +41,12 @@ class AnalysisSettings(StatisticsSettings):
         description="A table of published intervals (year, pair, ipi_s, source) to add to the yearly trend.",
     )
 
+    @field_validator("literature", "season_start", "mask_level_db", mode="before")
+    @classmethod
+    def _none_unsets(cls, given: Any) -> Any:
+        """A command line and a TOML file have no other way to take back what an earlier run was given."""
+        return None if isinstance(given, str) and given.lower() == "none" else given
+
     @field_validator("literature")
     @classmethod
     def _from_any_folder(cls, path: Path | None) -> Path | None:
@@ -46,6 +56,9 @@ class AnalysisSettings(StatisticsSettings):
 
 class FinAnalyzeSettings(AnalysisSettings, TableSettings, ComputeSettings):
     site: str = Field(default="", description="The site of pulses that name none.")
+    rename_site: dict[str, str] = Field(
+        default_factory=dict, description="Give a site another name, or that of another site to join them: OLD=NEW."
+    )
     timezone: str = Field(
         default="UTC", description="The zone of a table's times that state none, such as Europe/Paris."
     )
@@ -70,9 +83,15 @@ def fin_analyze(inputs: Inputs, out: PathLike, settings: FinAnalyzeSettings) -> 
     studies = [Study(path) for path in paths if path.is_dir()]
     if len(studies) == len(paths):
         _refuse_rereading(studies, settings)
+    named_now = bool(settings.site)
     if in_place := bool(studies) and paths == [Path(out).expanduser().resolve()]:
         settings = _with_earlier(studies[0], settings)
     source = join_sources([_load(path, settings, in_place) for path in paths])
+    if named_now and settings.site not in source.sites():
+        log.warning("--site %s names nothing, since all the data have a site. See --rename-site.", settings.site)
+        settings = settings.model_copy(update={"site": (in_place and studies[0].settings["site"]) or ""})
+    if settings.rename_site:
+        settings = _rename_sites(source, settings)
     profiles = {each["profile"] for each in source.detections}
     if len(profiles) == 1 and "profile" not in settings.model_fields_set:
         settings = settings.model_copy(update={"profile": profiles.pop()})
@@ -87,7 +106,9 @@ def fin_analyze(inputs: Inputs, out: PathLike, settings: FinAnalyzeSettings) -> 
             study.manifest |= {name: value for name, value in studies[0].manifest.items() if name == "inputs"}
         else:
             study.manifest["inputs"] = [str(path) for path in paths]
-            if len(paths) == 1 and studies and not (settings.site or studies[0].settings["site"] or source.reviews):
+        if settings.rename_site or not in_place:
+            renamed = settings.rename_site or settings.site or any(each.settings["site"] for each in studies)
+            if len(paths) == 1 and studies and not (renamed or source.reviews):
                 shutil.copyfile(paths[0] / "pulses.csv", study.draft("pulses.csv"))
             else:
                 study.write_table("pulses.csv", source.pulses)
@@ -96,7 +117,7 @@ def fin_analyze(inputs: Inputs, out: PathLike, settings: FinAnalyzeSettings) -> 
             source.noise.to_parquet(study.draft(NOISE_FILE), index=False)
         _analyze(study, source, settings)
     # Recordings that detection could not read stay in problems.csv, but this command read all of its own inputs.
-    study.problems = [problem for problem in study.problems if not problem.unread]
+    study.problems = [problem for problem in study.problems if problem.kind == "review" or not problem.unread]
     return study
 
 
@@ -112,9 +133,19 @@ def _refuse_rereading(studies: list[Study], settings: FinAnalyzeSettings) -> Non
 
 def _with_earlier(study: Study, settings: FinAnalyzeSettings) -> FinAnalyzeSettings:
     """The settings that were given, and the study's own for the rest."""
-    fields = FinAnalyzeSettings.model_fields
+    fields = FinAnalyzeSettings.model_fields.keys() - {"rename_site"}  # which has been done to its tables
     earlier = {name: value for name, value in study.settings.items() if name in fields and value is not None}
     return FinAnalyzeSettings(**earlier | {name: getattr(settings, name) for name in settings.model_fields_set})
+
+
+def _rename_sites(source: Source, settings: FinAnalyzeSettings) -> FinAnalyzeSettings:
+    """Rename the source's sites, and the one that the settings name."""
+    new, sites = settings.rename_site, source.sites()
+    if absent := sorted(new.keys() - sites):
+        known = ", ".join(sorted(sites - {""})[:50]) or "none"
+        raise UsageError(f"--rename-site {absent[0]}: no site has that name. The sites are: {known}")
+    source.rename("site", new)
+    return settings.model_copy(update={"site": new.get(settings.site, settings.site)})
 
 
 def _load(path: Path, settings: FinAnalyzeSettings, in_place: bool) -> Source:
@@ -123,7 +154,7 @@ def _load(path: Path, settings: FinAnalyzeSettings, in_place: bool) -> Source:
         if not in_place:
             apply_review(study := Study(path), source)
             if site := study.settings["site"]:  # one given in place is not in its pulses.csv
-                source.fill("site", site)
+                source.rename("site", {"": site})
     else:
         problems: list[Problem] = []
         zone, order = parse_timezone(settings.timezone), settings.date_order
@@ -132,7 +163,7 @@ def _load(path: Path, settings: FinAnalyzeSettings, in_place: bool) -> Source:
         )
         source = Source(str(path), pulses, problems=problems)
     if settings.site:
-        source.fill("site", settings.site)
+        source.rename("site", {"": settings.site})
     return source
 
 

@@ -1,5 +1,6 @@
 """The pulses, effort and noise of fin whale studies and tables, joined so that nothing counts twice."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -44,10 +45,13 @@ class Source:
     reviews: list[dict[str, Any]] = field(default_factory=list)
     """An account of each review that has corrected them."""
 
-    def fill(self, column: str, value: str) -> None:
-        """Name the site or recorder where it has no name."""
+    def sites(self) -> set[str]:
+        return {*self.pulses["site"].unique(), *self.effort["site"].unique()}
+
+    def rename(self, column: str, new: Mapping[str, str]) -> None:
+        """Give some sites or recorders new names. Those that have none are called ""."""
         for table in (self.pulses, self.effort, self.noise):
-            table[column] = table[column].astype("category").map(lambda name: name or value).astype("category")
+            table[column] = table[column].astype("category").map(lambda name: new.get(name, name)).astype("category")
 
 
 def load_study(path: Path, group_by: str) -> Source:
@@ -80,7 +84,7 @@ def join_sources(sources: list[Source]) -> Source:
         rows = _drop_repeated_pulses(source, rows)
         # Without a name of its own, a second input might hide a change of recorder.
         short = Path(source.name).name
-        source.fill("recorder", short if names.count(short) == 1 else source.name)
+        source.rename("recorder", {"": short if names.count(short) == 1 else source.name})
         numbered = [
             table for table in (source.pulses, source.effort, source.noise) if "stretch" in table and len(table)
         ]
