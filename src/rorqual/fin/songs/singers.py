@@ -28,14 +28,15 @@ def link(train: Train) -> Links:
     count = len(train.time_s)
     links = Links(np.zeros(count, np.int64), np.full(count, Drop.TANGLED, np.int8), np.zeros(count, bool))
     gap_s = np.fmin(train.gaps_s(), APART_S)
+    has_levels = np.bincount(train.stretch, ~np.isnan(train.level_db)) > 0
+    level_db = np.where(has_levels[train.stretch], train.level_db, train.snr_db)
     breaks = np.append(np.flatnonzero(gap_s > LONGEST_S), count)
     for first, last in pairwise(np.unique([*breaks[np.searchsorted(breaks, range(0, count, BLOCK))], count])):
         clock_s = np.cumsum(gap_s[first:last])  # one clock for all the block's stretches
         possible = ~_hopeless(clock_s)
         rows = first + np.flatnonzero(possible)
-        level_db = np.where(np.isnan(train.level_db[rows]).all(), train.snr_db[rows], train.level_db[rows])
         hz = np.where(np.isnan(train.own_center_hz[rows]), train.center_hz[rows], train.own_center_hz[rows])
-        pulses = np.column_stack([clock_s[possible], hz, level_db, train.bandwidth_hz[rows], np.zeros(len(rows))])
+        pulses = np.column_stack([clock_s[possible], hz, level_db[rows], train.bandwidth_hz[rows], np.zeros(len(rows))])
         pulses[np.isinf(pulses)] = np.nan
         song, links.dropped[rows], links.doubtful[rows] = _untangle(pulses, _merit(train, rows, gap_s[rows]))
         links.song[rows] = first + song
