@@ -1,3 +1,8 @@
+import hashlib
+import shutil
+import sqlite3
+from contextlib import closing
+
 import pandas as pd
 import pytest
 import soundfile
@@ -119,6 +124,30 @@ def test_judged_matches_set_the_dates_of_their_own_search_only(search, person):
 
     other = rorqual.humpback_find(search.audio, search.path, jobs=1, example=settings["example"], begin=50, end=60)
     assert "verdict" not in other.table("matches.csv")
+    assert "other examples are kept, but not used: 2" in other.table("problems.csv")["cause"].item()
+
+
+def test_verdicts_are_listed_when_the_archive_moves_and_count_again_once_they_follow_it(search, person, tmp_path):
+    person(search).judge("best", ["no"])
+    settings, moved = rorqual.Study(search.path).settings, shutil.copytree(search.audio, tmp_path / "moved")
+    example = settings["example"][0].replace(str(search.audio), str(moved))
+    options = {"example": example, "begin": settings["begin"], "end": settings["end"], "jobs": 1}
+    study = rorqual.humpback_find(moved, search.path, **options)
+    assert "under this path are kept, but not used: 1" in study.file("report.html").read_text("utf-8")
+
+    with closing(sqlite3.connect(search.path / "decisions.sqlite")) as decisions, decisions:
+        decisions.execute("UPDATE decisions SET recording = replace(recording, ?, ?)", [str(search.audio), str(moved)])
+    study = rorqual.humpback_find(moved, search.path, **options)
+    assert (len(study.table("rejected_matches.csv")), study.problems) == (1, [])
+
+
+def test_verdicts_that_name_their_example_by_its_whole_path_still_count(search, person):
+    (example,), best = rorqual.Study(search.path).summary["examples"], search.table("matches.csv").iloc[0]
+    place = "{recording}|{channel}|{begin_s:.0f}|{end_s:.0f}".format(**example)
+    about = hashlib.sha256(place.encode()).hexdigest()[:12]
+    span = best[["recording", "channel", "begin_s", "end_s"]]
+    Decisions(search.path).add([Decision("match", *span, "no", "best", about)])
+    assert person(search).get("status")["progress"].startswith("1 of")
 
 
 def test_matches_go_to_raven_and_back(search, person, tmp_path, edit_in_raven):

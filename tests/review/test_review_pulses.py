@@ -45,6 +45,7 @@ def test_pulses_that_were_corrected_before_do_not_pass_for_the_detectors_precisi
     joint = rorqual.fin_analyze(pulses.path, tmp_path / "joint")
     me = person(joint)
     me.judge("accepted", ["yes"] * 30)
+    assert "precision" not in me.get("status")["progress"]
     me.post("refresh")
     report = joint.file("report.html").read_text("utf-8")
     assert "earlier review left, the share that are true is 100.0%" in report and "precision is 100" not in report

@@ -21,7 +21,7 @@ from rorqual.study import Study
 from rorqual.study.decisions import SAME_PULSE_S, Decision
 from rorqual.study.timeline import covered, nearest
 from rorqual.workflows.fin_analyze import fin_analyze
-from rorqual.workflows.fin_corrections import find_peaks, judge_detector
+from rorqual.workflows.fin_corrections import any_corrected, find_peaks, judge_detector
 from rorqual.workflows.fin_samples import Sample, Verdicts, detector_run, load_detections
 
 log = logging.getLogger(__name__)
@@ -56,10 +56,12 @@ class FinDesk(Desk):
         judged = judge_detector(self.found, decided)
         sample = judged["accepted"]
         if judged["precision"] is None:
-            precision = f"precision needs {max(1, MIN_VERDICTS - sample['yes'] - sample['no'])} more from Accepted"
+            share = f"needs {max(1, MIN_VERDICTS - sample['yes'] - sample['no'])} more from Accepted"
         else:
-            precision = "precision {:.0%} ({:.0%} to {:.0%})".format(judged["precision"], *judged["precision_ci"])
-        return {"progress": f"{len(decided):,} judged, {precision}"}
+            share = "{:.0%} ({:.0%} to {:.0%})".format(judged["precision"], *judged["precision_ci"])
+        corrected = any_corrected(self.study.manifest.get("input_reviews", []))
+        name = "true share after earlier reviews" if corrected else "precision"
+        return {"progress": f"{len(decided):,} judged, {name} {share}"}
 
     def items(self, sample: str, count: int) -> list[Json]:
         rows = self.found.table(self.found.waiting(cast(Sample, sample), self.store.pulses(), count))

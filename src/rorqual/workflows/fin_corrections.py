@@ -17,7 +17,7 @@ from rorqual.study.decisions import SAME_PULSE_S, VERDICTS, Decisions
 from rorqual.study.timeline import Timeline, covered, nearest
 from rorqual.workflows.fin_samples import Detections, Sample, Verdicts, read_candidates
 from rorqual.workflows.fin_sources import Source
-from rorqual.workflows.review_marks import mark_review, warn_of_strays
+from rorqual.workflows.review_marks import mark_review, stray_decisions
 
 CORRECTIONS_FILE = "corrections.csv"
 
@@ -37,7 +37,8 @@ def apply_review(study: Study, source: Source) -> None:
     if not revision or not source.detections:
         return
     timeline, pulses, decided = Timeline(source.effort), source.pulses, store.pulses()
-    warn_of_strays(study, timeline)
+    problems = study.problems if isinstance(study, OpenStudy) else source.problems
+    problems += stray_decisions(study, timeline)
     found = Detections(timeline, pulses, read_candidates(study), source.detections)
     verdicts, positions = Verdicts(timeline, decided), timeline.of_rows(pulses)
     verdict, complete = verdicts.at(positions), timeline.of_spans(store.complete_spans())
@@ -46,7 +47,6 @@ def apply_review(study: Study, source: Source) -> None:
     new = verdicts.positions[verdicts.values == "yes"]
     new = new[nearest(new, kept, OVERLAP_S) < 0]
 
-    problems = study.problems if isinstance(study, OpenStudy) else source.problems
     added = _measure(timeline, new, kept, source.detections[0]["profile"], problems)
     added["score"] = np.append(found.scores, np.nan)[nearest(new, found.positions, SAME_PULSE_S)].round(4)
     added = added.reindex(columns=pulses.columns.intersection(added.columns))
@@ -67,10 +67,15 @@ def apply_review(study: Study, source: Source) -> None:
             "verdicts_outside": len(decided) - len(verdicts.positions),
             "removed": int(removed.sum()),
             "added": len(new),
-            "already_corrected": any(each["removed"] or each["added"] for each in source.reviews),
+            "already_corrected": any_corrected(source.reviews),
         }
         | judge_detector(found, decided)
     )
+
+
+def any_corrected(reviews: list[dict[str, Any]]) -> bool:
+    """Whether the pulses that these reviews left are no longer just what the detector found."""
+    return any(each["removed"] or each["added"] for each in reviews)
 
 
 def judge_detector(found: Detections, decided: pd.DataFrame) -> dict[str, Any]:

@@ -2,16 +2,18 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rorqual.errors import Problem
 from rorqual.study import OpenStudy, Study
 from rorqual.study.decisions import Decisions
 from rorqual.study.timeline import Timeline
-from rorqual.workflows.review_marks import AUTOMATIC, mark_review, warn_of_strays
+from rorqual.workflows.review_marks import AUTOMATIC, mark_review, stray_decisions
 
 MATCHES_FILE = f"{AUTOMATIC}/matches.parquet"
 
@@ -21,18 +23,24 @@ _LEAST_OVERLAP = 0.5  # of the longer of a match and a judged span
 class AutomaticMatches:
     """A search's matches before any correction, best first, and the `examples` (as in summary.json) it sought."""
 
-    def __init__(self, study: Study, timeline: Timeline, examples: Iterable[Mapping[str, Any]]) -> None:
+    def __init__(self, study: Study, timeline: Timeline, examples: Sequence[Mapping[str, Any]]) -> None:
         self._store, self.timeline = Decisions(study.path), timeline
         self.matches = pd.read_parquet(study.file(MATCHES_FILE))
         self.fingerprint = self.matches[["recording", "channel", "begin_s", "end_s", "score"]]
         self.spans = timeline.of_boxes(self.matches)
-        self.about = " ".join(map(_example_key, examples))
-        """What marks a verdict as this search's. It holds for any search that shares an example."""
+        self.about = " ".join(_example_key(each, PureWindowsPath(each["recording"]).name) for each in examples)
+        """What marks a verdict as this search's. It holds for any search that shares an example, wherever that lies."""
+        # Version 0.1.0 marked verdicts with the example's whole path.
+        self._keys = {*self.about.split(), *(_example_key(each, each["recording"]) for each in examples)}
+
+    def verdicts(self, until: float = math.inf) -> pd.DataFrame:
+        """The stored decisions that are about this search."""
+        rows = self._store.table("match", until=until)
+        return rows[[not self._keys.isdisjoint(about.split()) for about in rows["about"]]] if len(rows) else rows
 
     def judged(self, until: float = math.inf) -> pd.DataFrame:
         """Every match with its `verdict` or "", and then a row for each other span that was accepted."""
-        rows, ours = self._store.table("match", until=until), set(self.about.split())
-        rows = rows[[not ours.isdisjoint(about.split()) for about in rows["about"]]] if len(rows) else rows
+        rows = self.verdicts(until)
         verdicts, others = np.full(len(self.matches), "", "U6"), list[tuple[float, float]]()
         order = np.argsort(self.spans[:, 0])
         begins = self.spans[order, 0]
@@ -55,7 +63,10 @@ class AutomaticMatches:
 def corrected_matches(study: OpenStudy, automatic: AutomaticMatches) -> pd.DataFrame:
     """The matches less those rejected, which go to rejected_matches.csv. An accepted one is heard at any score."""
     revision = Decisions(study.path).revision()
-    warn_of_strays(study, automatic.timeline)
+    study.problems += stray_decisions(study, automatic.timeline)
+    if others := len(Decisions(study.path).table("match")) - len(automatic.verdicts()):
+        cause = f"verdicts that were given in searches for other examples are kept, but not used: {others:,}"
+        study.problems.append(Problem(str(study.path), "review", cause))
     judged = automatic.judged(revision)
     yes, no = judged["verdict"] == "yes", judged["verdict"] == "no"
     note = (
@@ -77,6 +88,6 @@ def same_span(spans: np.ndarray, begin: float, end: float) -> np.ndarray:
     return overlap > _LEAST_OVERLAP * np.maximum(spans[:, 1] - spans[:, 0], end - begin)
 
 
-def _example_key(example: Mapping[str, Any]) -> str:
-    place = f"{example['recording']}|{example['channel']}|{example['begin_s']:.0f}|{example['end_s']:.0f}"
+def _example_key(example: Mapping[str, Any], file: str) -> str:
+    place = f"{file}|{example['channel']}|{example['begin_s']:.0f}|{example['end_s']:.0f}"
     return hashlib.sha256(place.encode()).hexdigest()[:12]

@@ -20,7 +20,7 @@ from rorqual.humpback.structure.themes import UNCLEAR, number_themes
 from rorqual.study import OpenStudy, Study
 from rorqual.study.decisions import Decisions
 from rorqual.study.timeline import Timeline
-from rorqual.workflows.review_marks import AUTOMATIC, mark_review, warn_of_strays
+from rorqual.workflows.review_marks import AUTOMATIC, mark_review, stray_decisions
 
 _UNITS, _PHRASES = f"{AUTOMATIC}/units.parquet", f"{AUTOMATIC}/phrases.parquet"
 _FEATURES, _CATALOGUE = f"{AUTOMATIC}/features.npy", f"{AUTOMATIC}/{catalogue.FILE}"
@@ -44,7 +44,7 @@ def save_automatic(
 def corrected_structure(study: OpenStudy, timeline: Timeline) -> Structure:
     """The saved automatic results as the study's decisions leave them."""
     automatic, revision = AutomaticSong(study, timeline), Decisions(study.path).revision()
-    warn_of_strays(study, timeline)
+    study.problems += stray_decisions(study, timeline)
     song = automatic.corrected(until=revision)
     units, phrases = automatic.tables(song)
     note = (

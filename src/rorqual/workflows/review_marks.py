@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 
+from rorqual.errors import Problem
 from rorqual.settings import S, Settings
 from rorqual.study import OpenStudy, Study, open_study
 from rorqual.study.decisions import Decisions
@@ -26,14 +27,19 @@ def mark_review(study: OpenStudy, revision: int, results: pd.DataFrame | None = 
         study.manifest["review"]["run"] = run_name(results, revision)
 
 
-def warn_of_strays(study: Study, timeline: Timeline) -> None:
-    """Say so if some decisions cannot be used."""
-    if len(rows := Decisions(study.path).table()) and (strays := rows[np.isnan(timeline.of_boxes(rows)[:, 0])]).size:
+def stray_decisions(study: Study, timeline: Timeline) -> list[Problem]:
+    """A row of problems.csv for each recording with decisions that cannot be used. They are warned of too."""
+    rows = Decisions(study.path).table()
+    strays = rows["recording"][np.isnan(timeline.of_boxes(rows)[:, 0])]
+    if len(strays):
         log.warning(
-            "Decisions on audio that is not in this study, such as %s, are kept but not used: %d.",
-            strays["recording"].iloc[0],
+            "Decisions on audio that is not in this study, such as %s, are kept but not used: %d. "
+            "If the recordings were moved, move the decisions too, as the manual's page on review says.",
+            strays.iloc[0],
             len(strays),
         )
+    cause = "review decisions on audio that is not in the study under this path are kept, but not used"
+    return [Problem(path, "review", f"{cause}: {count:,}") for path, count in strays.value_counts(sort=False).items()]
 
 
 def run_name(results: pd.DataFrame, revision: int = 0) -> str:
@@ -56,7 +62,7 @@ def reopen(study: Study) -> Iterator[OpenStudy]:
     """Open a humpback study to write again all that follows from its automatic results."""
     with open_study(study.path, "review", Settings(), extends=study.command) as again:
         again.keep("effort.csv", "recordings.csv", f"{AUTOMATIC}/*", "earlier/*")
-        again.problems += again.saved_problems()
+        again.problems += [problem for problem in again.saved_problems() if problem.kind != "review"]
         again.recordings = again.table("recordings.csv")
         yield again
 
