@@ -1,6 +1,6 @@
 """Finding recordings, working out their times, and streaming them as continuous stretches."""
 
-from rorqual.recordings.archive import Archive, clip, open_archive
+from rorqual.recordings.archive import Archive, clip, open_archive, unbroken_clips
 from rorqual.recordings.recording import Recording
 from rorqual.recordings.settings import ReadSettings
 from rorqual.recordings.stretch import Part, Stretch, locate
@@ -18,4 +18,5 @@ __all__ = [
     "open_archive",
     "parse_timezone",
     "start_from_name",
+    "unbroken_clips",
 ]

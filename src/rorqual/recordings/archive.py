@@ -3,13 +3,15 @@
 import logging
 import os
 from dataclasses import dataclass
+from itertools import pairwise
 
 from rorqual.errors import Problem, RorqualError, UsageError
 from rorqual.recordings.continuity import build_stretches
+from rorqual.recordings.continuity.span import LASTING, header_slack_s
 from rorqual.recordings.deployments import assign_deployments
 from rorqual.recordings.finding import describe, find_files
 from rorqual.recordings.formats import read_header
-from rorqual.recordings.formats.header import FormatError
+from rorqual.recordings.formats.header import FormatError, Segment, Track
 from rorqual.recordings.recording import Recording, read_recordings
 from rorqual.recordings.settings import ReadSettings
 from rorqual.recordings.storage import explain
@@ -81,7 +83,31 @@ def _no_channel(channel: int, channels: int) -> str:
 
 
 def clip(recording: PathLike, begin_s: float, end_s: float, channel: int = 1) -> Stretch:
-    """The audio between two offsets in one file, clamped to it. A clip has no clock time."""
+    """The audio between two offsets in one file, clamped to it. A clip has no clock time, and ignores gaps."""
+    return _between(_open_track(recording, channel)[0], begin_s, end_s)
+
+
+def unbroken_clips(recording: PathLike, begin_s: float, end_s: float, channel: int = 1) -> list[Stretch]:
+    """A `clip` in pieces, cut wherever the file's header says that the recorder stopped, as a HARP's does."""
+    whole, track = _open_track(recording, channel)
+    edges = [later.first_frame for earlier, later in pairwise(track.segments) if _breaks(earlier, later, track.rate)]
+    part = _between(whole, begin_s, end_s).parts[0]
+    first, last = part.first_frame, part.first_frame + part.frames
+    return [whole.cut(*span) for span in pairwise([first, *(edge for edge in edges if first < edge < last), last])]
+
+
+def _breaks(earlier: Segment, later: Segment, rate: float) -> bool:
+    if earlier.start is None or later.start is None:
+        return True
+    gap_s = (later.start - earlier.start).total_seconds() - earlier.frames / rate
+    return abs(gap_s) >= LASTING * header_slack_s(rate)
+
+
+def _between(whole: Stretch, begin_s: float, end_s: float) -> Stretch:
+    return whole.cut(*(round(min(max(seconds, 0), whole.duration_s) * whole.rate) for seconds in (begin_s, end_s)))
+
+
+def _open_track(recording: PathLike, channel: int) -> tuple[Stretch, Track]:
     path = os.fspath(recording)
     try:
         file = describe(path)
@@ -93,6 +119,4 @@ def clip(recording: PathLike, begin_s: float, end_s: float, channel: int = 1) ->
     if not 1 <= channel <= len(tracks):
         raise UsageError(f"{path}: {_no_channel(channel, len(tracks))}")
     track = tracks[channel - 1]
-    whole = Stretch((Part(file, track.decoder, 0, track.frames),), track.rate, int(channel))
-    first, last = (round(min(max(seconds, 0), whole.duration_s) * track.rate) for seconds in (begin_s, end_s))
-    return whole.cut(first, last)
+    return Stretch((Part(file, track.decoder, 0, track.frames),), track.rate, int(channel)), track

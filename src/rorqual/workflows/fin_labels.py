@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from rorqual.annotations.pairing import SUFFIXES
 from rorqual.dsp.audio import Audio, listen
 from rorqual.errors import Problem, RorqualError, UsageError
 from rorqual.fin.marks import Clip, label_audio, marks_of_boxes
-from rorqual.recordings import Archive, ReadSettings, clip, open_archive
+from rorqual.recordings import Archive, ReadSettings, open_archive, unbroken_clips
 from rorqual.recordings.finding import find_files
 from rorqual.settings import Inputs, Paths, Settings, as_paths
 from rorqual.study import Study
@@ -149,4 +150,9 @@ def _reviewed(study: Study, problems: list[Problem]) -> Iterator[pd.DataFrame]:
 
 
 def _listen(recording: str, channel: int, problems: list[Problem], begin_s: float, end_s: float) -> list[Audio]:
-    return listen(clip(recording, begin_s, end_s, channel), fin.RATE, problems)
+    """The runs of live audio between two offsets, each with its `begin_s` counted from the first offset."""
+    return [
+        replace(audio, begin_s=audio.begin_s + piece.parts[0].first_frame / piece.rate - begin_s)
+        for piece in unbroken_clips(recording, begin_s, end_s, channel)
+        for audio in listen(piece, fin.RATE, problems)
+    ]

@@ -12,6 +12,11 @@ SURE = 3.0
 LASTING = 1.95
 
 
+def header_slack_s(rate: float) -> float:
+    """How far off a time in a header may be."""
+    return max(0.5 / rate, 0.005)
+
+
 @dataclass(frozen=True, slots=True)
 class Span:
     """`begin_s` is the part's start in Unix time, and NaN if it has none."""
@@ -33,7 +38,7 @@ class Span:
     @property
     def slack_s(self) -> float:
         """How far off its start may be: a second for a name, half a sample for a header that keeps time."""
-        return max(0.5 / self.rate, 0.005) if self.recording.keeps_time else 1.0
+        return header_slack_s(self.rate) if self.recording.keeps_time else 1.0
 
     def without_first(self, frames: int) -> "Span":
         part = self.part.cut(frames, self.part.frames, self.rate)
