@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import soundfile
@@ -10,6 +12,7 @@ from rorqual.humpback.search.examples import read_example
 from rorqual.humpback.search.features import FRAME_S, RATE, measure_levels
 from rorqual.humpback.search.scanning import cut_passages, search_passages
 from rorqual.humpback.search.settings import SearchSettings
+from rorqual.humpback.search.warping import warp
 
 THRESHOLD = SearchSettings().threshold
 MOAN, WHUP, CRY, SHRIEK = (200, 210, 2.0), (150, 420, 0.5), (700, 450, 1.5), (2400, 2900, 1.5)
@@ -106,3 +109,22 @@ def test_scraps_of_noise_or_silence_are_never_heard(example, length, level):
     samples = np.random.default_rng(length).normal(0, level, length).astype(np.float32)
     for passage in cut_passages([(0, frames_of(samples))], [RATE]):
         assert not len(search_passages([example], 4, THRESHOLD, [passage])["score"])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_warping_finds_the_best_of_all_alignments(seed):
+    rng = np.random.default_rng(seed)
+    phrase, heard = rng.uniform(0.3, 1, 4).astype(np.float32), rng.uniform(0.3, 1, 7).astype(np.float32)
+    likeness = (np.sqrt(np.outer(phrase, heard)) * rng.uniform(0.3, 1, (4, 7))).astype(np.float32)
+    best = {}
+    # Each frame of the phrase takes no frame, the next, or the one after that.
+    for first, moves in itertools.product(range(7), itertools.product(range(3), repeat=4)):
+        if first < (stop := first + sum(moves)) <= 7:
+            paired = first + np.cumsum(moves) - 1
+            energy = phrase.sum() + heard[first:stop].sum()
+            shared = sum(2 * likeness[row, paired[row]] if move else 0 for row, move in enumerate(moves))
+            shared -= 0.25 * (4 - moves.count(1))
+            best[stop - 1] = max(best.get(stop - 1, (-np.inf,)), (shared - energy / 2, shared / energy, first))
+    similarity, first = warp(likeness, phrase, heard, np.arange(4), np.empty((0, 2), np.int64))
+    assert similarity == pytest.approx([max(best[last][1], 0) for last in range(7)], abs=2e-3)
+    assert first.tolist() == [best[last][2] for last in range(7)]

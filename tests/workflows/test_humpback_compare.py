@@ -209,3 +209,14 @@ def test_a_study_s_singers_do_not_depend_on_where_its_files_end(compare, tmp_pat
     found = rorqual.humpback_segment(tmp_path, tmp_path / "found", jobs=1)
     assert found.table("phrases.csv")["recording"].nunique() == 4
     assert compare(found.path).summary["singers"] == 2
+
+
+@pytest.mark.parametrize(("second", "medians"), [("ABCD", ["A B C D E"]), ("CDAB", ["A B C D E", "A B C D"])])
+def test_one_whale_on_two_channels_is_one_singer(compare, tmp_path, second, medians):
+    rows = [(1, 10 * k + 0.4, theme) for k, theme in enumerate(second)]
+    rows += [(2, 10 * k, theme) for k, theme in enumerate("ABCDE")]
+    lines = (f"M_20200801_070000.wav,{channel},{at},{at + 9},{theme}\n" for channel, at, theme in rows)
+    (tmp_path / "day.csv").write_text("recording,channel,begin_s,end_s,label\n" + "".join(lines))
+    study = compare()
+    assert sorted(map(set, study.table("singers.csv")["median"]), key=len, reverse=True) == list(map(set, medians))
+    assert study.table("problems.csv")["kind"].tolist() == ["repeated"] * (len(medians) == 1)

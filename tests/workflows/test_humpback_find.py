@@ -184,3 +184,17 @@ def test_mean_average_precision_on_real_song(data, monkeypatch):
     trials = benchmark.labelled_trials(data, benchmark.rorqual_search, every=4)
     assert trials["precision"].mean() >= 0.85
     assert trials[["other winters", "songless"]].max(axis=None) < benchmark.DEFAULTS.threshold
+
+
+@pytest.mark.parametrize("name", ["20240105T000000.wav", "undated.wav"])
+def test_a_rendition_on_two_channels_counts_once(archive, tmp_path, monkeypatch, name):
+    monkeypatch.setattr("rorqual.workflows.humpback_find.write_matches_report", lambda *_: None)
+    options = example(archive, "B") | {"jobs": 1}
+    first = soundfile.read(options["example"])[0]
+    second = np.roll(first, RATE // 10) + np.random.default_rng(0).normal(0, first.std() / 4, len(first))
+    second[: 5 * RATE] = 0  # a dropout on one channel takes nothing from the time searched
+    soundfile.write(path := tmp_path / name, np.column_stack([first, second]), RATE)
+    one = rorqual.humpback_find(path, tmp_path / "out", **options).summary
+    both = rorqual.humpback_find(path, tmp_path / "out", channel="all", **options)
+    assert both.table("matches.csv")["heard"].sum() == 2 * one["heard"] > 0
+    assert (both.summary["heard"], both.summary["effort_s"]) == (one["heard"], 130)

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from rorqual.humpback.search.channels import heard_elsewhere
 from rorqual.humpback.search.dates import heard_by_site, when_heard
 from rorqual.humpback.search.examples import Example, read_examples
 from rorqual.humpback.search.features import BANDS_HZ, CONTEXT_S, MIN_RATE, RATE, measure_levels
@@ -73,20 +74,22 @@ def _write_matches(
 ) -> None:
     places = [{name: getattr(each, name) for name in ("recording", "channel", "begin_s", "end_s")} for each in examples]
     matches = corrected_matches(study, AutomaticMatches(study, Timeline(effort), places))
-    sites = heard_by_site(matches, effort)
+    matches["duplicate"] = heard_elsewhere(matches, effort)
+    distinct = matches[~matches["duplicate"]]
+    sites = heard_by_site(distinct, effort)
     study.write_table("matches.csv", matches)
     study.write_table("sites.csv", sites)
     study.write_raven("matches", match_boxes(matches, study.recordings).assign(**run_column(study)))
     study.write_json(
         "summary.json",
-        when_heard(matches, effort)
+        when_heard(distinct, effort)
         | {
             "threshold": settings.threshold,
             "examples": places,
             "groups": sites[sites["site"] != ""].set_index("site").to_dict("index"),
         },
     )
-    write_matches_report(study, matches, sites, effort, examples, stretches, settings)
+    write_matches_report(study, distinct, sites, effort, examples, stretches, settings)
 
 
 def _search(study: OpenStudy, run: Run, examples: Sequence[Example], settings: SearchSettings) -> pd.DataFrame:

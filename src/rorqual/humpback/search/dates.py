@@ -4,6 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+from rorqual.humpback.search.channels import searched_s
+
 _CLOCKS = "first_heard", "last_heard", "searched_from", "searched_to"
 
 
@@ -30,5 +32,5 @@ def when_heard(matches: pd.DataFrame, effort: pd.DataFrame) -> dict[str, Any]:
         "best_score": matches["score"].max(),
         "searched_from": effort["start"].min(),
         "searched_to": (effort["start"] + pd.to_timedelta(effort["duration_s"], "s")).max().round("ms"),
-        "effort_s": round(effort["duration_s"].sum(), 3),
+        "effort_s": round(searched_s(effort), 3),
     }

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from rorqual.humpback.search.channels import searched_s
 from rorqual.humpback.search.examples import Example
 from rorqual.humpback.search.settings import SearchSettings
 from rorqual.recordings import Stretch, clip
@@ -32,7 +33,7 @@ def write_matches_report(
     stretches: Sequence[Stretch],
     settings: SearchSettings,
 ) -> None:
-    """Write report.html, given the rows of matches.csv, sites.csv and effort.csv."""
+    """Write report.html, given the rows of matches.csv that are not duplicates, sites.csv and effort.csv."""
     report, others = PlayableReport("Humpback phrase search"), matches[~matches["is_example"]]
     report.heading("Findings")
     review = study.manifest["review"].get("note")
@@ -69,7 +70,7 @@ def write_matches_report(
 
 def _findings(matches: pd.DataFrame, effort: pd.DataFrame, threshold: float, review: str | None) -> list[str]:
     scoring = f"{threshold:g} or more" + " (as corrected in review)" * bool(review)
-    heard, searched = matches[matches["heard"]], f"{effort['duration_s'].sum() / 3600:,.2f} hours searched"
+    heard, searched = matches[matches["heard"]], f"{searched_s(effort) / 3600:,.2f} hours searched"
     if heard.empty:
         lines = [f"The phrase was not heard in the {searched}: no match scores {scoring}."]
     else:
