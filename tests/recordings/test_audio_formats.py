@@ -206,3 +206,38 @@ def test_a_clip_is_clamped_to_its_file(tmp_path):
         clip(path, 0, 1, channel=3)
     with pytest.raises(UsageError, match="no such file"):
         clip(tmp_path / "b.wav", 0, 1)
+
+
+LEFT_TO_LIBSNDFILE = [("a.aiff", {}), ("a.aiff", {"subtype": "FLOAT"}), ("a.wav", {"subtype": "ULAW"})]
+LEFT_TO_LIBSNDFILE += [("a.wav", {"endian": "BIG"})]
+
+
+@pytest.mark.parametrize("stated", [0, 500])
+@pytest.mark.parametrize(("name", "options"), LEFT_TO_LIBSNDFILE)
+def test_a_stale_header_hides_no_audio_from_libsndfile(tmp_path, name, options, stated):
+    samples = noise(2000) / 32768
+    early = write(tmp_path / "early" / name, samples[:stated], **options).read_bytes()
+    whole = write(tmp_path / "whole" / name, samples, **options)
+    archive = open_archive(put(tmp_path / name, early + whole.read_bytes()[len(early) :]))
+    assert kinds(archive) == ["repaired"]
+    np.testing.assert_array_equal(read(archive.stretches[0]), read(open_archive(whole).stretches[0]))
+
+
+@pytest.mark.parametrize(("name", "options"), [*LEFT_TO_LIBSNDFILE, ("a.w64", {})])
+def test_a_cut_is_listed_in_any_container(tmp_path, name, options):
+    path = write(tmp_path / name, noise(2000) / 32768, **options)
+    assert kinds(open_archive(path)) == []
+    assert kinds(open_archive(put(path, path.read_bytes()[:-400]))) == ["truncated"]
+
+
+@pytest.mark.parametrize("chunk", [b"MARK\0\0\0\2\0\0", b"APPL\0\0\0\4ours"])
+def test_a_chunk_after_the_audio_of_an_aiff_is_not_audio(tmp_path, chunk):
+    path = write(tmp_path / "a.aiff", noise(2000))
+    body = path.read_bytes()[8:] + chunk
+    archive = open_archive(put(path, b"FORM" + len(body).to_bytes(4, "big") + body))
+    assert (archive.stretches[0].frames, kinds(archive)) == (2000, [])
+
+
+def test_an_echosounders_raw_file_among_recordings_is_only_listed(tmp_path):
+    files = [write(tmp_path / "a.wav", noise(2000)), put(tmp_path / "b.raw", b"XML0" * 1000)]
+    assert kinds(open_archive(files)) == ["unreadable"]

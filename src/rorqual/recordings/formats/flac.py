@@ -2,7 +2,7 @@
 
 from typing import BinaryIO
 
-from rorqual.recordings.formats.compressed import checked_header
+from rorqual.recordings.formats.compressed import Compressed, checked_header
 from rorqual.recordings.formats.header import MAX_METADATA_BYTES, FormatError, Header
 from rorqual.recordings.storage import File
 
@@ -36,6 +36,6 @@ def read_flac(stream: BinaryIO, file: File) -> Header:
     # 20 bits of rate, 3 of channels less one, 5 of width, and 36 of frames, which is 0 if it was never written.
     packed = int.from_bytes(info[10:18], "big")
     frames = packed % 2**36 if position < file.size else 0
-    header = checked_header(file, packed >> 44, (packed >> 41) % 8 + 1, frames or None)
+    header = checked_header(file, packed >> 44, (packed >> 41) % 8 + 1, frames or None, Compressed())
     header.metadata = chunks
     return header

@@ -3,7 +3,7 @@
 import re
 import struct
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
 from rorqual.recordings.formats.header import (
     MAX_METADATA_BYTES,
@@ -69,13 +69,36 @@ def read_wav(stream: BinaryIO, size: int) -> Header | None:
     return header
 
 
-def _chunks(stream: BinaryIO, position: int) -> Iterator[_Chunk]:
+class AudioSize(NamedTuple):
+    """The bytes of audio that a header states and that are there, and where the header states it."""
+
+    stated: int
+    present: int
+    position: int
+    order: Literal["little", "big"]
+
+
+def measure_audio(stream: BinaryIO, size: int) -> AudioSize | None:
+    """The size of the audio in a WAV or AIFF file of any encoding. None for other files, or if it has no audio."""
+    stream.seek(0)
+    head = stream.read(8)
+    if head[:4] not in (b"RIFF", b"RIFX", b"FORM"):
+        return None
+    order: Literal["little", "big"] = "little" if head[:4] == b"RIFF" else "big"
+    if not (data := next((each for each in _chunks(stream, 12, order) if each.name in (b"data", b"SSND")), None)):
+        return None
+    chunks_follow = data.end + 8 <= 8 + int.from_bytes(head[4:], order) <= size
+    end = data.end if chunks_follow and data.size else _audio_end(stream, data, size)
+    return AudioSize(0 if data.size in _PLACEHOLDERS else data.size, end - data.offset, data.offset - 4, order)
+
+
+def _chunks(stream: BinaryIO, position: int, order: Literal["little", "big"] = "little") -> Iterator[_Chunk]:
     for _ in range(_MAX_CHUNKS):
         stream.seek(position)
         head = stream.read(8)
         if len(head) < 8:
             return
-        chunk = _Chunk(head[:4], position + 8, int.from_bytes(head[4:], "little"))
+        chunk = _Chunk(head[:4], position + 8, int.from_bytes(head[4:], order))
         yield chunk
         position = _skip_pad(stream, chunk.end) if chunk.size % 2 else chunk.end
 
