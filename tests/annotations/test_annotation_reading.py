@@ -165,3 +165,11 @@ def test_real_labels(data):
     assert labels("acodet/Samana*.txt")[["n", "u"]].tolist() == [11, 2]
     assert len(labels("whale_efficiency/2011*")) == 22
     assert labels("opensoundscape/Empty*").empty
+
+
+@pytest.mark.parametrize("offset", ["File Offset", "FileOffset"])
+def test_a_file_offset_needs_no_unit(tmp_path, offset):
+    (table := tmp_path / "t.txt").write_text(
+        f"Selection\tBegin Time (s)\tEnd Time (s)\tBegin Path\t{offset}\n1\t612\t614\t/sea/b.wav\t12\n"
+    )
+    assert read_annotations(table)[["begin_s", "end_s", "label"]].to_numpy().tolist() == [[12, 14, ""]]

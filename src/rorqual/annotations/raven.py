@@ -14,6 +14,7 @@ from rorqual.tables import cell_error, find_column, numbers
 from rorqual.tables.writing import delimited
 
 BOX_COLUMNS = ("recording", "channel", "begin_s", "end_s", "low_hz", "high_hz")
+FILE_OFFSET = ("File Offset (s)", "File Offset")  # Rraven and DeepSqueak leave out the unit
 
 _DAY_S = 86_400
 _ROUNDING_S = 0.0011  # Raven gives offsets and clock times to a millisecond, and Begin Time in full
@@ -88,7 +89,7 @@ def merge_views(table: pd.DataFrame) -> pd.DataFrame:
 def file_offsets(table: pd.DataFrame, files: pd.Series, begin_s: pd.Series) -> pd.Series:
     """Seconds into each selection's own file, given Raven's Begin Time, which runs on across files."""
     several = files.nunique() > 1
-    if (column := find_column(table, "File Offset (s)")) and (table[column] != "").any():
+    if (column := find_column(table, *FILE_OFFSET)) and (table[column] != "").any():
         offset = numbers(table, column, required=True)
     else:
         offset = _offsets_by_clock(table, files)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rorqual.annotations.names import implied_recording
-from rorqual.annotations.raven import BOX_COLUMNS, file_offsets, merge_views
+from rorqual.annotations.raven import BOX_COLUMNS, FILE_OFFSET, file_offsets, merge_views
 from rorqual.errors import RorqualError
 from rorqual.settings import PathLike
 from rorqual.tables import cell_error, find_column, integers, numbers, read_table
@@ -32,7 +32,7 @@ _LABEL = (
 _REMARK = re.compile(r"(?i)comments?|notes?|remarks?")
 _MEASUREMENT = re.compile(
     r"(?i).*\(.+\)|.*_(s|hz|db)|.* rel(\.|ative)|pfc .*|(beg|begin|end) .*"
-    r"|selection|view|channel|duration|time|date|year|site|location|recorder|column_\d+"
+    r"|file ?offset|selection|view|channel|duration|time|date|year|site|location|recorder|column_\d+"
 )
 _AUDACITY = ("begin_s", "end_s", "label")
 
@@ -141,7 +141,7 @@ def _span(
         raise cell_error(table, begin, begin_s < 0, "is before the recording starts.")
     if (end_s < begin_s).any():
         raise cell_error(table, end or length or begin, end_s < begin_s, "ends the annotation before it begins.")
-    in_sequence = _filled_column(table, "Begin Path", "Begin File", "File Offset (s)")
+    in_sequence = _filled_column(table, "Begin Path", "Begin File", *FILE_OFFSET)
     if begin == find_column(table, *_RAVEN_BEGIN) and in_sequence and (recording != "").any():
         offset_s = file_offsets(table, recording, begin_s)
         begin_s, end_s = offset_s, end_s.where(offset_s == begin_s, (offset_s + end_s - begin_s).round(6))
