@@ -1,10 +1,5 @@
 """Fin whale song: 20 Hz pulses, their measurement, songs and statistics."""
 
-import os
-
-# ONNX Runtime's official builds report their use to Microsoft, unless this is set before it is loaded.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
 RATE = 200
 """Samples a second at which all fin whale audio is analysed."""
 
