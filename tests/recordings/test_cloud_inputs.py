@@ -141,6 +141,13 @@ def test_a_server_without_ranges_is_streamed_from_the_start(web):
     assert web.whole <= 2
 
 
+def test_a_file_that_is_replaced_by_one_of_its_size_is_not_taken_for_the_old_one(web):
+    path = write(web.folder / "a.wav", noise(1000))
+    before = clip(f"{web.url}/a.wav", 0, 10).fingerprint()
+    os.utime(path, (0, 1e9))  # this server sends no ETag
+    assert clip(f"{web.url}/a.wav", 0, 10).fingerprint() != before
+
+
 def test_index_pages_are_searched(web):
     for number, folder in enumerate(["2020 01", "2020 02"]):
         write(web.folder / "site" / folder / named(10 * number), noise(1000, number))
