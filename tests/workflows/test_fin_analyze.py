@@ -336,3 +336,9 @@ def test_two_studies_pulses_that_were_pasted_together_are_not_linked_to_each_oth
     table = save(tmp_path / "t.csv", pulses(0, 15.0, "a"), pulses(365 * 86400, 17.0, "a"), pulses(0, 19.0, "b"))
     songs = rorqual.fin_analyze(table, tmp_path / "study").table("songs.csv")
     assert sorted(songs[["ipi_median_s", "pulses"]].to_numpy().tolist()) == [[15, 8], [17, 8], [19, 8]]
+
+
+def test_songs_that_span_the_groups_are_pointed_out(tmp_path):
+    table = save(tmp_path / "t.csv", train(song=1, mooring="north"), train(86400, song=1, mooring="south"))
+    (caution,) = rorqual.fin_analyze(table, tmp_path / "a", group_by="mooring").summary["cautions"]
+    assert "--column site=mooring" in caution

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 
 from rorqual.errors import Problem, UsageError
 from rorqual.fin.boxes import song_boxes
-from rorqual.fin.pulse_table import read_literature, read_pulses, take_rows
+from rorqual.fin.pulse_table import COLUMNS, read_literature, read_pulses, take_rows
 from rorqual.fin.song_table import find_songs, sung_order
 from rorqual.fin.statistics import presence
 from rorqual.fin.statistics.analysis import analyze_songs
@@ -221,9 +221,23 @@ def _analyze(study: OpenStudy, source: Source, settings: AnalysisSettings) -> No
 
     for name, table in results.tables().items():
         study.write_table(name, table)
-    warnings = cautions(results, source.detections)
+    warnings = cautions(results, source.detections) + _songs_across_groups(analysis.notes, group_by)
     study.write_json("summary.json", summarize(results, warnings) | {"reviews": source.reviews})
     write_report(study, results, warnings, source.detections, example, source.reviews)
+
+
+def _songs_across_groups(notes: pd.DataFrame, group_by: str) -> list[str]:
+    """A column may name places, which no song can span, or sort the pulses of one song. Only the user knows which."""
+    song, group = notes["song"].to_numpy(), notes["group"].cat.codes.to_numpy()
+    mixed = len(pd.unique(song[1:][(song[1:] == song[:-1]) & (group[1:] != group[:-1])]))
+    if group_by in COLUMNS or not mixed:
+        return []
+    caution = (
+        f"Songs that hold pulses from more than one {group_by}: {mixed:,}. If that column names places, they are not "
+        f"real songs: give --column site={group_by}, which keeps places apart."
+    )
+    log.warning("%s", caution)
+    return [caution]
 
 
 def _count_pulses(pulses: pd.DataFrame, group_by: str) -> pd.DataFrame:
