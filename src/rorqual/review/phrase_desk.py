@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from rorqual.annotations import find_column
 from rorqual.errors import UsageError
 from rorqual.humpback.corrections import Phrase, Song
 from rorqual.humpback.structure.stream import evenly
@@ -17,6 +16,7 @@ from rorqual.review.desk import Desk, Json, Order
 from rorqual.study import Study
 from rorqual.study.decisions import Decision
 from rorqual.study.timeline import Timeline, covered
+from rorqual.tables import find_column
 from rorqual.workflows.phrase_corrections import AutomaticSong
 from rorqual.workflows.phrase_refresh import refresh_phrases
 

@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rorqual.annotations import annotations_for, find_column
+from rorqual.annotations import annotations_for
 from rorqual.annotations.names import KINDS
 from rorqual.errors import RorqualError, UsageError
 from rorqual.review.desk import Desk
 from rorqual.study.decisions import Decision
 from rorqual.study.raven import raven_files
+from rorqual.tables import find_column
 
 log = logging.getLogger(__name__)
 

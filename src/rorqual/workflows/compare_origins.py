@@ -8,7 +8,6 @@ from pathlib import Path, PureWindowsPath
 import pandas as pd
 from pydantic import Field
 
-from rorqual.annotations import find_column, read_table
 from rorqual.annotations.names import stem_of
 from rorqual.errors import UsageError
 from rorqual.recordings import ReadSettings, start_from_name
@@ -17,7 +16,7 @@ from rorqual.recordings.settings import TimeFormat
 from rorqual.recordings.storage import File
 from rorqual.recordings.times.names import read_name
 from rorqual.settings import Settings
-from rorqual.tables import cell_error
+from rorqual.tables import cell_error, find_column, read_table
 
 _FACTS = {"site": ("site", "location"), "season": ("season", "year"), "singer": ("singer",)}
 _DAY_IN_NAME = (

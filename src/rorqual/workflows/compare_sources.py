@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, field_validator
 
-from rorqual.annotations import TableSettings, find_column, numbers, read_annotations, times
+from rorqual.annotations import read_annotations
 from rorqual.annotations.names import KINDS
 from rorqual.annotations.pairing import SUFFIXES
 from rorqual.errors import Problem, RorqualError, UsageError
@@ -17,6 +17,7 @@ from rorqual.humpback.structure.themes import UNCLEAR
 from rorqual.settings import Inputs, as_paths, matching_paths
 from rorqual.study import Study
 from rorqual.study.outputs import read_manifest
+from rorqual.tables import TableSettings, find_column, numbers, times
 from rorqual.tables.columns import MISSING, name_key
 from rorqual.workflows.phrase_refresh import catch_up
 

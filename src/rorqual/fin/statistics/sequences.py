@@ -5,7 +5,6 @@ import pandas as pd
 
 from rorqual.fin.statistics.regression import fit_line
 
-PATTERNS = ("singlet", "doublet", "mixed", "too short")
 PATTERN_SHARE = 0.8
 MIN_RUNS = 30
 _INTERVAL_LEAP = np.log(1.2)
