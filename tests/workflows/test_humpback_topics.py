@@ -1,4 +1,5 @@
 import json
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,6 @@ def with_tone(duration_s, rate, begin_s, end_s):
 
 def test_topics_follow_simulated_song(study):
     assert study.summary["ari"] > 0.2
-    assert (study.path / "figures" / "picture-1.svg").exists()
     assert len(list((study.path / "raven").iterdir())) == 3
 
 
@@ -121,6 +121,14 @@ def test_score_prints_the_studys_own_figures_and_draws_them(cli, study, tmp_path
     result = json.loads(cli("humpback", "score", study.path, "-o", tmp_path).out)
     assert (result["ari"], result["perplexity"]) == (study.summary["ari"], study.summary["perplexity"])
     assert (tmp_path / "figures/picture-1.csv").read_text() == study.file("figures/picture-1.csv").read_text()
+
+
+def test_the_picture_puts_a_label_at_its_time_and_keeps_it_text(study, tmp_path):
+    (table := tmp_path / "one.phrases.csv").write_text("begin_s,end_s,label\n30,50,<a&b>\n")
+    rorqual.humpback_score(study, tmp_path / "out", annotations=table)
+    texts = ElementTree.parse(tmp_path / "out" / "figures" / "picture-1.svg").findall(".//{*}text")
+    across = {text.text: text.get("x") for text in texts}
+    assert across["<a&b>"] == across["40"]
 
 
 def test_score_takes_named_annotations_and_units(study, songs):

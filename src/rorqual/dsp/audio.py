@@ -37,7 +37,7 @@ class Audio:
 def listen(stretch: Stretch, rate: float, problems: list[Problem] | None = None) -> list[Audio]:
     """Read a stretch at `rate`, as the runs of live audio between its dead spans."""
     dead = DeadTime(stretch.blocks([] if problems is None else problems), stretch.rate)
-    samples = resample_blocks(dead, stretch.rate, rate)
+    samples = resample_blocks(dead, stretch.rate, rate, stretch.frames)
     scale = rate / stretch.rate
     guard = 0 if scale == 1 else _GUARD * max(1, scale)
     shortest = _MIN_RUN_S * rate if dead.spans else 1

@@ -43,6 +43,8 @@ def _compress(values: np.ndarray, bias: float, power: float) -> None:
         np.log1p(values, out=values)
     elif bias == 0:
         values **= power
+    elif power == 0.5:
+        values /= np.sqrt(values + bias) + bias**0.5
     else:
         values[:] = bias**power * np.expm1(power * np.log1p(values / bias))
 

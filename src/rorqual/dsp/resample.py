@@ -30,13 +30,16 @@ def full_scale(block: np.ndarray) -> np.float32:
 
 def resample(samples: np.ndarray, source_rate: float, rate: float) -> np.ndarray:
     """Resample one channel to `rate`, as float32. int16 is scaled to a full scale of 1."""
-    return resample_blocks([samples], source_rate, rate)
+    return resample_blocks([samples], source_rate, rate, len(samples))
 
 
-def resample_blocks(blocks: Iterable[np.ndarray], source_rate: float, rate: float) -> np.ndarray:
-    """Resample one channel that arrives in blocks. The result does not depend on their sizes."""
+def resample_blocks(blocks: Iterable[np.ndarray], source_rate: float, rate: float, frames: int = 0) -> np.ndarray:
+    """Resample one channel that arrives in blocks. The result does not depend on their sizes.
+
+    Knowing how many `frames` will come saves time and half the memory.
+    """
     if source_rate == rate:
-        return np.concatenate([np.empty(0, np.float32), *map(_as_float, blocks)])
+        return _join(blocks, frames)
     factor = int(source_rate / (_OVERSAMPLING * rate))
     factor = factor // _LINE * _LINE or factor
     edges = _Edges(blocks, source_rate, rate)
@@ -46,16 +49,32 @@ def resample_blocks(blocks: Iterable[np.ndarray], source_rate: float, rate: floa
         stage = map(_Decimator(factor, edges.first_level).push, edges)
     # soxr starts from silence, so the opening level is taken off: a DC offset would otherwise ring like a click.
     stream = soxr.ResampleStream(source_rate / factor, rate, 1, dtype="float32", quality="HQ")
-    chunks = [stream.resample_chunk(chunk - edges.first_level) for chunk in stage]
-    chunks.append(stream.resample_chunk(np.empty(0, np.float32), last=True))
-    samples = np.concatenate(chunks)
+
+    def chunks() -> Iterator[np.ndarray]:
+        yield from (stream.resample_chunk(chunk - edges.first_level) for chunk in stage)
+        yield stream.resample_chunk(np.empty(0, np.float32), last=True)
+
+    samples = _join(chunks(), round((frames + edges.tail_frames) * rate / source_rate) + 1)
     if factor > 1:
         samples = np.convolve(samples, _droop_correction(factor, source_rate, rate), "same")
-    return samples[: round(edges.frames * rate / source_rate)] + edges.first_level
+    samples += edges.first_level
+    return samples[: round(edges.frames * rate / source_rate)]
 
 
-def _as_float(block: np.ndarray) -> np.ndarray:
-    return np.multiply(block, full_scale(block), dtype=np.float32)
+def _join(blocks: Iterable[np.ndarray], expected: int) -> np.ndarray:
+    """Blocks end to end as float32, each copied as it comes. Fresh memory costs more than the copying."""
+    samples, filled = np.empty(expected, np.float32), 0
+    for block in blocks:
+        end = filled + len(block)
+        if end > len(samples):
+            samples = np.concatenate([samples[:filled], np.empty(end, np.float32)])
+        _as_float(block, samples[filled:end])
+        filled = end
+    return samples[:filled]
+
+
+def _as_float(block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    return np.multiply(block, full_scale(block), out=out, dtype=np.float32)
 
 
 class _Edges:
@@ -64,6 +83,7 @@ class _Edges:
     def __init__(self, blocks: Iterable[np.ndarray], source_rate: float, rate: float) -> None:
         self.frames = 0
         self._period = max(1, round(source_rate / rate))
+        self.tail_frames = _RING * self._period
         self._rest, self._head = iter(blocks), []
         for block in self._rest:
             self._head.append(block)
@@ -78,7 +98,7 @@ class _Edges:
             self.frames += len(block)
             tail = [*(tail if len(block) < self._period else []), block[-self._period :].copy()]
             yield block
-        yield np.full(_RING * self._period, self._level(tail, slice(-self._period, None)))
+        yield np.full(self.tail_frames, self._level(tail, slice(-self._period, None)))
 
     @staticmethod
     def _level(blocks: list[np.ndarray], span: slice) -> np.float32:

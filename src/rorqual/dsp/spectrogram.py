@@ -8,6 +8,7 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 _BATCH_SAMPLES = 1 << 17  # frames are transformed in batches that stay in the processor's cache
+_BAND_GROUP = 32
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,11 @@ def mel_spectrogram(
     fft_size = fft_size or window
     filters = mel_filters(rate, fft_size, bands=bands, low_hz=low_hz, high_hz=high_hz)
     times_s = frame_times(len(samples), rate, window=window, hop=hop)
-    values = np.empty((len(times_s), bands), np.float32)
+    values = np.zeros((len(times_s), bands), np.float32)
+    groups = list(_filter_groups(filters))
     for rows, spectra in _batches(samples, window, hop, fft_size, power):
-        np.matmul(spectra, filters, out=values[rows])
+        for bins, columns, weights in groups:
+            np.matmul(spectra[:, bins], weights, out=values[rows, columns])
     return Spectrogram(values, times_s, mel_frequencies(bands + 2, low_hz, high_hz)[1:-1])
 
 
@@ -80,6 +83,15 @@ def mel_filters(rate: float, fft_size: int, *, bands: int, low_hz: float, high_h
     bins = np.fft.rfftfreq(fft_size, 1 / rate)[:, None]
     triangles = np.minimum((bins - left) / (middle - left), (right - bins) / (right - middle)).clip(min=0)
     return np.asarray(triangles * 2 / (right - left), np.float32)
+
+
+def _filter_groups(filters: np.ndarray) -> Iterator[tuple[slice, slice, np.ndarray]]:
+    """The bins, bands and weights of neighbouring filters. Most of the whole matrix is zeros."""
+    for first in range(0, filters.shape[1], _BAND_GROUP):
+        columns = slice(first, first + _BAND_GROUP)
+        if len(used := np.flatnonzero(filters[:, columns].any(axis=1))):
+            bins = slice(used[0], used[-1] + 1)
+            yield bins, columns, filters[bins, columns].copy()
 
 
 def _batches(

@@ -104,8 +104,8 @@ def shades(audio: Audio, view: View = HUMPBACK) -> np.ndarray:
     per_column = max(1, int(np.ceil(2 * len(audio.samples) / width / window)))
     hop = max(1, round(len(audio.samples) / width / per_column))
     spectra = spectrogram(np.pad(audio.samples, (window // 2, window)), audio.rate, window=window, hop=hop)
-    rows = _pool(spectra.values.T, view.frequencies_hz() * window / audio.rate).T
-    power = _pool(rows, np.linspace(0, len(audio.samples) / hop, width + 1))
+    columns = _pool(spectra.values, np.linspace(0, len(audio.samples) / hop, width + 1))
+    power = _pool(columns.T, view.frequencies_hz() * window / audio.rate).T
     live = power[power.any(axis=1)]
     if not len(live):
         return np.zeros((view.height, width))

@@ -37,9 +37,11 @@ def cut_pieces(stretch: Stretch, piece_s: float, margin_s: float) -> Iterator[tu
         yield begin, Piece(stretch.cut(begin, min(frames, last + margin)), first - begin, last - begin)
 
 
-def analyze_pieces(analysis: Analysis, rate: float, pieces: Sequence[Piece]) -> list[Result]:
+def analyze_pieces(analysis: Analysis, rates: Sequence[float], pieces: Sequence[Piece]) -> list[Result]:
+    """Analyse each piece at the first of the rising `rates` that is as high as its own, or else at the last."""
     results = []
     for piece in pieces:
+        rate = next((rate for rate in rates if rate >= piece.audio.rate), rates[-1])
         try:
             results.append(_analyze_piece(analysis, rate, piece))
         except RorqualError:

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -32,8 +32,8 @@ class _Placed:
 class Run:
     """What an analysis found. Dead time splits a stretch, so `stretches` holds only live audio."""
 
-    def __init__(self, stretches: Sequence[Stretch], analysis: Analysis, rate: float, store: Store) -> None:
-        self._sources, self._analysis, self._rate, self._store = stretches, analysis, rate, store
+    def __init__(self, stretches: Sequence[Stretch], analysis: Analysis, rates: Sequence[float], store: Store) -> None:
+        self._sources, self._analysis, self._rates, self._store = stretches, analysis, rates, store
         self._placed: list[list[_Placed]] = []
         self._live: list[np.ndarray] = []  # for each source, the frames at which its live stretches begin
         self.stretches: list[Stretch] = []
@@ -54,7 +54,7 @@ class Run:
         hours = sum(stretch.duration_s for stretch in self._sources) / 3600
         done = hours - sum(piece.duration_s for piece in todo.values()) / 3600
         with progress(label, hours, done if done > 1e-6 else 0, "hours", decimals=2) as advance:
-            for index, results in run_tasks(partial(analyze_pieces, self._analysis, self._rate), tasks, compute):
+            for index, results in run_tasks(partial(analyze_pieces, self._analysis, self._rates), tasks, compute):
                 results = results or [lost_piece(piece, _WORKER_DIED) for piece in tasks[index]]
                 self._store.put(zip(batches[index], results, strict=True))
                 advance(sum(piece.duration_s for piece in tasks[index]) / 3600)
@@ -97,8 +97,9 @@ class Run:
                 time_s = columns["time_s"] + piece.begin / source.rate
                 which = np.maximum(np.searchsorted(live, time_s * source.rate + 0.5) - 1, 0)
                 columns["time_s"] = np.maximum(time_s - live[which] / source.rate, 0)
-                for number in np.unique(which).tolist():
-                    yield before + number, select(columns, which == number)
+                numbers = np.unique(which).tolist()
+                for number in numbers:
+                    yield before + number, columns if len(numbers) == 1 else select(columns, which == number)
             before += len(live)
 
     def table(self, table: str) -> pd.DataFrame:
@@ -115,8 +116,9 @@ class Run:
 
     def _no_rows(self, table: str) -> Columns:
         """An empty table with the right columns, which only the analysis knows."""
-        noise = np.random.default_rng(0).normal(0, 0.01, round(self._rate)).astype(np.float32)
-        columns = select(self._analysis(Audio(noise, self._rate, self._rate))[table], slice(0))
+        rate = self._rates[-1]
+        noise = np.random.default_rng(0).normal(0, 0.01, round(rate)).astype(np.float32)
+        columns = select(self._analysis(Audio(noise, rate, rate))[table], slice(0))
         return {"stretch": np.empty(0, int)} | {name: values for name, values in columns.items() if values.ndim == 1}
 
     def locate(self, stretch: ArrayLike, stretch_s: ArrayLike) -> pd.DataFrame:
@@ -125,6 +127,10 @@ class Run:
 
     def effort(self) -> pd.DataFrame:
         """One row for each part of a file that was analysed."""
+        return self._effort.copy(deep=False)
+
+    @cached_property
+    def _effort(self) -> pd.DataFrame:
         rows = []
         for number, stretch in enumerate(self.stretches):
             before, rate = 0, stretch.rate

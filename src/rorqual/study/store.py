@@ -94,7 +94,7 @@ class Store:
             raise RorqualError(f"{self._path}: {error}. Finished work is kept for the next run.") from error
 
 
-def _pack(tables: Tables) -> tuple[str, bytes]:
+def _pack(tables: Tables) -> tuple[str, bytearray]:
     layout: dict[str, dict[str, Any]] = {name: {} for name in tables}
     blob = bytearray()
     for table, columns in tables.items():
@@ -102,4 +102,4 @@ def _pack(tables: Tables) -> tuple[str, bytes]:
             begin = len(blob)
             blob += values.tobytes()
             layout[table][name] = (values.dtype.str, values.shape, begin, len(blob))
-    return json.dumps(layout), bytes(blob)
+    return json.dumps(layout), blob

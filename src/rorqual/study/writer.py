@@ -53,7 +53,7 @@ class OpenStudy(Study):
         analysis: Analysis,
         *,
         key: Any,
-        rate: float,
+        rate: float | tuple[float, ...],
         piece_s: float,
         margin_s: float,
         label: str = "Analysing",
@@ -62,10 +62,11 @@ class OpenStudy(Study):
 
         `analysis` gives tables whose `time_s` counts from the first sample that it was given. It gets pieces of
         `piece_s` with up to `margin_s` of context on each side, whose rows are dropped. `key` must hold all
-        else that its result depends on, and nothing more.
+        else that its result depends on, and nothing more. Of several rising rates, a recording is read at the
+        first that loses none of its band.
         """
         self._warn_of_dropped(archive)
-        run = Run(archive.stretches, analysis, rate, self._store)
+        run = Run(archive.stretches, analysis, rate if isinstance(rate, tuple) else (rate,), self._store)
         run.complete(make_key(_name_of(analysis), key, rate), piece_s, margin_s, self._compute, label)
         self.problems += [*archive.problems, *run.problems]
         self.recordings = pd.DataFrame(

@@ -69,7 +69,7 @@ def humpback_topics(inputs: Inputs, out: PathLike, settings: TopicsSettings) -> 
         summary = {"from_audio": not word_files} | _summary(table, topics, model) | summarise_agreement(scores)
         study.write_json("summary.json", summary)
         write_topics_report(
-            study, Findings(effort, phrases, truth, table, model.by_document), scores, settings, settings
+            study, Findings(effort, phrases, truth, table, model.by_document), scores, topics, settings, settings
         )
     return study
 

@@ -30,7 +30,7 @@ def describe_archive(study: OpenStudy, archive: Archive, settings: FeatureSettin
         archive,
         partial(features.describe, settings=chosen),
         key=(chosen, model_hash(chosen)),
-        rate=features.analysis_rate(chosen),
+        rate=features.analysis_rates(chosen),
         piece_s=features.PIECE_S,
         margin_s=features.MARGIN_S,
     )

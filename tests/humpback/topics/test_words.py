@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from rorqual.dsp.audio import Audio
+from rorqual.dsp.resample import resample
 from rorqual.errors import RorqualError
 from rorqual.humpback.topics.features import FeatureSettings, describe
 from rorqual.humpback.topics.vocabulary import VocabularySettings, learn_vocabulary, sample_frames
@@ -49,6 +50,16 @@ def test_bands_that_were_not_recorded_stay_empty():
     frames = describe(Audio(tone_in_noise(5, 1, 2).samples, 16000, source_rate=2000), FeatureSettings())["frames"]
     assert frames["features"][:, :38].any(axis=0).all()
     assert not frames["features"][:, 42:].any()
+
+
+def test_low_rate_audio_gives_the_same_frames_at_its_own_rate():
+    low = resample(tone_in_noise(10, 4, 6).samples, 16000, 2000)
+    own, raised = (
+        describe(Audio(resample(low, 2000, rate), rate, 2000), FeatureSettings())["frames"] for rate in (2000, 16000)
+    )
+    assert np.array_equal(own["time_s"], raised["time_s"])
+    assert np.abs(own["features"].astype(int) - raised["features"]).mean() < 0.1
+    np.testing.assert_allclose(own["contrast_db"], raised["contrast_db"], atol=0.2)
 
 
 @pytest.mark.parametrize("shape", ["1, 8000", "batch, samples, 1", "samples"])

@@ -20,6 +20,7 @@ _WINDOW, _HOP = 512, 256  # 32 ms at half overlap
 _STEPS = 16  # of a stored frame's bytes, per standard deviation
 _USABLE = 0.95  # of the recorded band; the resampler's edge lies above
 _CONTRAST_FRAMES = 16
+_FLOOR_SHARE = 0.3  # of the time, a band is quieter than its noise floor
 
 
 class FeatureSettings(EmbeddingSettings):
@@ -38,9 +39,9 @@ class FeatureSettings(EmbeddingSettings):
         return self
 
 
-def analysis_rate(settings: FeatureSettings) -> float:
-    """The rate of the audio that `describe` takes."""
-    return RATE if settings.embedding == "spectra" else embedding_rate(settings)
+def analysis_rates(settings: FeatureSettings) -> tuple[float, ...]:
+    """The rates of audio that `describe` takes. Spectra have the same bins and frames at each, as far as it reaches."""
+    return (RATE / 8, RATE / 4, RATE / 2, RATE) if settings.embedding == "spectra" else (embedding_rate(settings),)
 
 
 def frame_step_s(settings: FeatureSettings) -> float:
@@ -53,10 +54,10 @@ def describe(audio: Audio, settings: FeatureSettings) -> Tables:
     band: dict[str, Any] = {"bands": settings.mel_bands, "low_hz": settings.low_hz, "high_hz": settings.high_hz}
     mel = mel_spectrogram(audio.samples, audio.rate, window=window, hop=hop, power=1, **band)
     magnitudes = mel.values
-    magnitudes *= 2**31  # the scale for which MBARI chose PCEN's bias
     # Standardising a band that was never recorded would turn rounding errors into sound.
     if audio.source_rate < 2 * settings.high_hz:
-        magnitudes = magnitudes[:, mel.frequencies_hz < _USABLE * audio.source_rate / 2]
+        magnitudes = magnitudes[:, : np.searchsorted(mel.frequencies_hz, _USABLE * audio.source_rate / 2)].copy()
+    magnitudes *= 2**31 * RATE / audio.rate  # the scale for which MBARI chose PCEN's bias
     if settings.embedding == "spectra":
         times_s, features = mel.times_s, np.zeros(mel.values.shape, np.int8)
         if magnitudes.size:
@@ -94,9 +95,11 @@ def _contrast_db(magnitudes: np.ndarray, frames_s: np.ndarray, times_s: np.ndarr
     blocks = len(magnitudes) // _CONTRAST_FRAMES
     if not blocks or not magnitudes.size:
         return np.zeros(len(times_s), np.float16)
+    average = np.full(_CONTRAST_FRAMES, 1 / _CONTRAST_FRAMES, np.float32)
     levels, middles_s = (
-        values[: blocks * _CONTRAST_FRAMES].reshape(blocks, _CONTRAST_FRAMES, -1).mean(axis=1)
+        average @ values[: blocks * _CONTRAST_FRAMES].reshape(blocks, _CONTRAST_FRAMES, -1)
         for values in (magnitudes, frames_s)
     )
-    ratios = (levels + 1) / (np.quantile(levels, 0.3, axis=0) + 1)
+    floors = np.sort(levels, axis=0)[int(_FLOOR_SHARE * blocks)]
+    ratios = (levels + 1) / (floors + 1)
     return np.interp(times_s, middles_s[:, 0], 20 * np.log10(ratios.max(axis=1))).astype(np.float16)

@@ -14,6 +14,7 @@ from rorqual.humpback.topics.rost import RostSettings, TopicModel
 from rorqual.settings import PathLike
 
 _MAX_NUMBER = np.iinfo(np.uint16).max
+_BATCH_DOCUMENTS = 1000
 
 
 def timestamps_ms(documents: Documents, g_time: int) -> np.ndarray:
@@ -27,14 +28,23 @@ def write_model(folder: Path, model: TopicModel, stamps_ms: np.ndarray) -> None:
     """Write words.csv, topics.csv, topics.maxlikelihood.csv, topicmodel.csv and perplexity.csv."""
     folder.mkdir(parents=True, exist_ok=True)
     corpus = model.corpus
-    text = np.arange(max(corpus.vocabulary, model.topics)).astype(str).astype(object)
-    rows = list(zip(stamps_ms.tolist(), corpus.edges.tolist(), corpus.edges[1:].tolist(), strict=False))
     by_word = {"words": corpus.words, "topics": model.labels, "topics.maxlikelihood": model.likeliest_labels()}
     for name, values in by_word.items():
-        with (folder / f"{name}.csv").open("w", encoding="ascii", newline="\n") as file:
-            file.writelines(f"{stamp},{','.join(text[values[first:last]].tolist())}\n" for stamp, first, last in rows)
+        with (folder / f"{name}.csv").open("wb") as file:
+            file.writelines(_lines(stamps_ms, corpus.edges, values))
     np.savetxt(folder / "topicmodel.csv", model.by_word.T, "%d", ",")
-    np.savetxt(folder / "perplexity.csv", np.column_stack([stamps_ms, model.perplexities()]), "%d,%.6g")
+    with (folder / "perplexity.csv").open("w", encoding="ascii", newline="\n") as file:
+        file.writelines(map("{},{:.6g}\n".format, stamps_ms.tolist(), model.perplexities().tolist()))
+
+
+def _lines(stamps_ms: np.ndarray, edges: np.ndarray, values: np.ndarray) -> Iterator[bytes]:
+    """The text of some documents at a time, looked up as cells of one width whose padding is then dropped."""
+    cells = np.array([b",%d" % value for value in range(int(values.max()) + 1)], "S8")
+    for first in range(0, len(stamps_ms), _BATCH_DOCUMENTS):
+        some = edges[first : first + _BATCH_DOCUMENTS + 1]
+        text, ends = cells[values[some[0] : some[-1]]].tobytes(), ((some - some[0]) * cells.itemsize).tolist()
+        rows = zip(stamps_ms[first : first + _BATCH_DOCUMENTS].tolist(), ends, ends[1:], strict=False)
+        yield b"".join([b"%d%b\n" % (stamp, text[begin:end]) for stamp, begin, end in rows]).translate(None, b"\0")
 
 
 def read_words(paths: list[str], vocabulary: int | None = None) -> Documents:

@@ -5,6 +5,7 @@ import numpy as np
 
 # Knuth's 64-bit congruential generator. Called inline, it costs a fraction of NumPy's.
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
+_ZERO, _UNIT = np.float32(0), np.float32(2.0**-53)
 
 _compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
@@ -57,28 +58,24 @@ def resample(
 ) -> None:
     """One collapsed Gibbs sweep: draw every word's topic given all the others, among the first `slots` topics.
 
-    Most words keep their topic. That outcome is tested first, and it takes one vector sum and changes no count.
+    Half of the words or more keep their topic. That outcome is tested first, and it changes no count.
     """
     vocabulary, width = by_word.shape
-    prior, beta32, birth = vocabulary * beta, np.float32(beta), alpha * gamma / vocabulary
-    # A topic's weight for a word is (by_word + beta) * factor, and factor is (context + by_doc) * scale.
-    scale, context = np.zeros(width, np.float32), np.zeros(width, np.float32)
-    factor, weights = np.zeros(width, np.float32), np.zeros(width, np.float32)
-    window, vacant = np.zeros(width, np.int32), 0
-    for topic in range(slots):
-        if gamma > 0 and totals[topic] == 0:
-            vacant += 1  # it has no weight of its own: one outcome, a birth, stands for all such topics
-        else:
-            scale[topic] = 1 / (totals[topic] + prior)
+    # All in single precision, with unsigned indices: each word waits for the last, so every conversion shows.
+    prior, beta32, birth = np.float32(vocabulary * beta), np.float32(beta), np.float32(alpha * gamma / vocabulary)
+    # A topic's weight for a word is (by_word + beta) * factor. An empty topic has none if `grows`: one outcome, a
+    # birth, stands for all of them.
+    context, factor, weights = np.zeros(width, np.float32), np.zeros(width, np.float32), np.zeros(width, np.float32)
+    window, grows = np.zeros(width, np.int32), gamma > 0
+    vacant = np.count_nonzero(totals == 0) if grows else 0
     for sequence in range(len(sequences) - 1):
         first, last = sequences[sequence], sequences[sequence + 1]
         for document in range(first, last):
             _slide(window, by_doc, document, first, last, g_time)
-            own = by_doc[document]
-            for topic in range(width):
+            for topic in range(slots):
                 context[topic] = np.float32(neighbour_weight) * np.float32(window[topic]) + np.float32(alpha)
-                factor[topic] = (context[topic] + np.float32(own[topic])) * scale[topic]
-            for index in range(edges[document], edges[document + 1]):
+                factor[topic] = _factor(context[topic], by_doc[document, topic], totals[topic], prior, grows)
+            for index in range(np.uintp(edges[document]), np.uintp(edges[document + 1])):
                 word, old = words[index], labels[index]
                 others = np.float32(0)
                 for topic in range(width):
@@ -86,48 +83,49 @@ def resample(
                     weight = weight if np.int32(topic) != np.int32(old) else np.float32(0)
                     weights[topic] = weight
                     others += weight
-                stay = (by_word[word, old] - 1 + beta) * (own[old] - 1 + context[old]) / (totals[old] - 1 + prior)
-                fresh = birth if vacant else 0.0
-                if gamma > 0 and totals[old] == 1:
-                    stay, fresh = birth, 0.0
+                without = _factor(context[old], by_doc[document, old] - 1, totals[old] - 1, prior, grows)
+                stay, fresh = (np.float32(by_word[word, old] - 1) + beta32) * without, birth if vacant else _ZERO
+                if alone := grows and totals[old] == 1:
+                    stay, fresh = birth, _ZERO
                 state = state * _MULTIPLIER + _INCREMENT
-                draw = np.int64(state >> np.uint64(11)) * 2.0**-53 * (stay + fresh + others) - stay
+                draw = np.float32(np.int64(state >> np.uint64(11))) * _UNIT * (stay + others + fresh) - stay
                 if draw < 0:
                     continue
                 if draw < fresh:
-                    new = np.uint16(np.argmin(totals))
+                    new = np.uintp(np.argmin(totals))
                     vacant -= 1
                 else:
-                    new = _locate(weights, np.float32(draw - fresh))
+                    new = _locate(weights, draw - fresh)
                     if new == width or weights[new] == 0:  # rounding took the draw past the last topic
                         continue
                 labels[index] = new
-                for changed, change in ((old, -1), (new, 1)):
-                    by_word[word, changed] += change
-                    own[changed] += change
-                    totals[changed] += change
-                    scale[changed] = np.float32(1) / np.float32(totals[changed] + prior)
-                    if gamma > 0 and totals[changed] == 0:
-                        scale[changed] = 0
-                        vacant += 1
-                    factor[changed] = (context[changed] + np.float32(own[changed])) * scale[changed]
+                vacant += alone
+                by_word[word, old] -= 1
+                by_word[word, new] += 1
+                by_doc[document, old] -= 1
+                by_doc[document, new] += 1
+                totals[old] -= 1
+                totals[new] += 1
+                factor[old] = without
+                factor[new] = _factor(context[new], by_doc[document, new], totals[new], prior, False)
 
 
 @numba.njit(inline="always")
-def _locate(weights: np.ndarray, draw: np.float32) -> np.uint16:
-    """Where the running sum of `weights` passes `draw`. It steps by eights, then counts without branching."""
-    for first in range(0, len(weights), 8):
-        block = np.float32(0)
-        for offset in range(8):
-            block += weights[np.uint32(first + offset)]
-        if draw < block:
-            found = first
-            for offset in range(7):
-                draw -= weights[np.uint32(first + offset)]
-                found += draw >= 0
-            return np.uint16(found)
-        draw -= block
-    return np.uint16(len(weights))
+def _factor(context: np.float32, own: int, total: int, prior: np.float32, grows: bool) -> np.float32:
+    return _ZERO if grows and total == 0 else (context + np.float32(own)) / (np.float32(total) + prior)
+
+
+@numba.njit(inline="always")
+def _locate(weights: np.ndarray, draw: np.float32) -> np.uintp:
+    """Where the running sum of `weights` passes `draw`. It steps by fours, then counts without branching."""
+    for first in range(0, len(weights), 4):
+        one = weights[np.uintp(first)]
+        two, third = one + weights[np.uintp(first + 1)], weights[np.uintp(first + 2)]
+        four = two + (third + weights[np.uintp(first + 3)])
+        if draw < four:
+            return np.uintp(first + (one <= draw) + (two <= draw) + (two + third <= draw))
+        draw -= four
+    return np.uintp(len(weights))
 
 
 @_compiled

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+import numba
 import numpy as np
 from pydantic import Field
 
@@ -15,7 +16,8 @@ _BATCH, _BATCHES = 1024, 60
 _SEED_POWER = 6  # of a frame's squared distance from the typical frame: its odds of starting a word
 _LLOYD_STEPS = 10
 _WARD_FRAMES = 4000  # Ward's method holds the distance between every pair
-_DISTANCES = 1 << 17  # computed at once, to stay in the processor's cache
+_DISTANCES = 1 << 18  # computed at once, to stay in the processor's cache
+_INNER = 32  # centres that are tried first, to bound the search
 
 
 class VocabularySettings(SeedSettings):
@@ -35,25 +37,26 @@ class Vocabulary:
 
     def words(self, frames: np.ndarray) -> np.ndarray:
         """The nearest word to each frame."""
-        return _nearest(frames.astype(np.float32) @ self.projection, self.centres)
+        return _nearest(_project(frames, self.projection), self.centres)
 
 
 def sample_frames(chunks: Iterable[np.ndarray], expected: float, seed: int) -> np.ndarray:
     """An even sample, of bounded size, from about `expected` frames that come in chunks."""
     rng = np.random.default_rng(seed)
-    return np.concatenate([chunk[rng.random(len(chunk)) * expected < _SAMPLE] for chunk in chunks])
+    return np.concatenate([chunk.compress(rng.random(len(chunk)) * expected < _SAMPLE, axis=0) for chunk in chunks])
 
 
 def learn_vocabulary(sample: np.ndarray, settings: VocabularySettings) -> Vocabulary:
     """Cluster a sample of frames. There are fewer words than asked for only if there are fewer frames."""
     rng = np.random.default_rng(settings.seed)
-    frames = sample[rng.permutation(len(sample))].astype(np.float32)
-    centred = frames[: _SAMPLE // 3] - frames[: _SAMPLE // 3].mean(axis=0)
+    frames = sample.take(rng.permutation(len(sample)), axis=0)
+    centred = frames[: _SAMPLE // 3].astype(np.float32)
+    centred -= centred.mean(axis=0)
     axes = np.linalg.eigh((centred.T @ centred).astype(float)).eigenvectors
     projection = axes[:, ::-1][:, : settings.components].astype(np.float32)
-    points = frames @ projection
+    points = _project(frames, projection)
     # Most frames are noise. Words that start on unusual frames describe the song, and leave noise to a few.
-    odds = np.square(points - np.median(points[:_BATCH], axis=0), dtype=float).sum(axis=1) ** _SEED_POWER
+    odds = _squares(points - np.median(points[:_BATCH], axis=0)).astype(float) ** _SEED_POWER
     centres = points[np.argsort(-odds / rng.exponential(size=len(points)), kind="stable")[: settings.vocabulary]]
     seen = np.zeros(len(centres))
     if settings.clustering == "minibatch":  # Sculley 2010
@@ -70,21 +73,45 @@ def learn_vocabulary(sample: np.ndarray, settings: VocabularySettings) -> Vocabu
     return Vocabulary(projection, centres)
 
 
+def _project(frames: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    points = np.empty((len(frames), projection.shape[1]), np.float32)
+    for first in range(0, len(frames), _BATCH):
+        np.matmul(frames[first : first + _BATCH].astype(np.float32), projection, out=points[first : first + _BATCH])
+    return points
+
+
+def _squares(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(np.einsum("ij,ij->i", vectors, vectors))
+
+
 def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The nearest centre has the greatest x.c - |c|^2 / 2, which is one matrix product if x gains a 1."""
-    weights = np.vstack([centres.T, -0.5 * np.square(centres).sum(axis=1)])
-    step = max(64, _DISTANCES // len(centres))
-    nearest, extended = np.empty(len(points), np.uint16), np.ones((step, len(weights)), np.float32)
+    """The nearest centre has the greatest x.c - |c|^2 / 2, which is one matrix product if x gains a 1.
+
+    Most points are noise, near the origin. If x lies d from some centre, none beyond |x| + d of the origin is nearer.
+    """
+    inward = np.argsort(_squares(centres), kind="stable").astype(np.uint16)
+    lengths, squares = np.sqrt(_squares(centres))[inward], _squares(points)
+    weights = np.column_stack([centres[inward], -0.5 * lengths**2])
+    extended = np.ones((len(points), weights.shape[1]), np.float32)
+    extended[:, :-1] = points
+    reach, nearest = np.sqrt(squares), np.empty(len(points), np.uint16)
+    for first in range(0, len(points), _BATCH):
+        rows = slice(first, first + _BATCH)
+        reach[rows] += np.sqrt(np.abs(squares[rows] - 2 * (weights[:_INNER] @ extended[rows].T).max(axis=0)))
+    order, step = np.argsort(reach), max(64, _DISTANCES // len(centres))
     for first in range(0, len(points), step):
-        rows = extended[: len(points) - first]
-        rows[:, :-1] = points[first : first + step]
-        nearest[first : first + step] = (rows @ weights).argmax(axis=1)
-    return nearest
+        some = order[first : first + step]
+        within = weights[: lengths.searchsorted(1.01 * reach[some[-1]], "right") + 1]
+        nearest[some] = (extended.take(some, axis=0) @ within.T).argmax(axis=1)
+    return inward[nearest]
 
 
+@numba.njit(cache=True, nogil=True)
 def _absorb(centres: np.ndarray, seen: np.ndarray, points: np.ndarray, labels: np.ndarray) -> None:
     """Move each centre to the mean of its new points and of the `seen` points that it already stands for."""
-    order = np.argsort(labels, kind="stable")
-    used, firsts, counts = np.unique(labels[order], return_index=True, return_counts=True)
-    seen[used] += counts
-    centres[used] += (np.add.reduceat(points[order], firsts) - counts[:, None] * centres[used]) / seen[used, None]
+    for point in range(len(points)):
+        label = labels[point]
+        seen[label] += 1
+        share = np.float32(1 / seen[label])
+        for axis in range(points.shape[1]):
+            centres[label, axis] += share * (points[point, axis] - centres[label, axis])

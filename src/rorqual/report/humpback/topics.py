@@ -19,9 +19,14 @@ class PictureSettings(Settings):
 
 
 def write_topics_report(
-    study: OpenStudy, findings: Findings, scores: pd.DataFrame, model: ModelSettings, pictures: PictureSettings
+    study: OpenStudy,
+    findings: Findings,
+    scores: pd.DataFrame,
+    topics: pd.DataFrame,
+    model: ModelSettings,
+    pictures: PictureSettings,
 ) -> None:
-    """Write report.html, after summary.json and topic_summary.csv."""
+    """Write report.html, after summary.json."""
     summary, report = study.summary, Report("Humpback song topics")
     report.paragraph(
         f"{summary['hours'] * 60:,.1f} minutes gave {summary['documents']:,} documents and {summary['topics']} topics,"
@@ -35,7 +40,7 @@ def write_topics_report(
     _add_scores(report, scores)
     _add_pictures(report, findings, pictures)
     report.heading("Topics")
-    report.table(study.table("topic_summary.csv"), "All are in topic_summary.csv.")
+    report.table(topics, "All are in topic_summary.csv.")
     report.heading("Methods")
     report.paragraph(_methods(model, summary))
     report.write(study)
