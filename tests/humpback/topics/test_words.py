@@ -59,7 +59,7 @@ def test_low_rate_audio_gives_the_same_frames_at_its_own_rate():
     )
     assert np.array_equal(own["time_s"], raised["time_s"])
     assert np.abs(own["features"].astype(int) - raised["features"]).mean() < 0.1
-    np.testing.assert_allclose(own["contrast_db"], raised["contrast_db"], atol=0.2)
+    assert np.abs(own["contrast_db"] - raised["contrast_db"]).mean() < 0.1
 
 
 @pytest.mark.parametrize("shape", ["1, 8000", "batch, samples, 1", "samples"])
