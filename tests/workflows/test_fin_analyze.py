@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -334,6 +335,7 @@ def test_two_studies_pulses_that_were_pasted_together_are_not_linked_to_each_oth
         return train(first_s, 8, interval_s, site=site, stretch=0, stretch_s=5 + interval_s * np.arange(8))
 
     table = save(tmp_path / "t.csv", pulses(0, 15.0, "a"), pulses(365 * 86400, 17.0, "a"), pulses(0, 19.0, "b"))
+    table.write_text(re.sub(r":\d\d\+00:00", "", table.read_text()))  # as a spreadsheet drops the seconds
     songs = rorqual.fin_analyze(table, tmp_path / "study").table("songs.csv")
     assert sorted(songs[["ipi_median_s", "pulses"]].to_numpy().tolist()) == [[15, 8], [17, 8], [19, 8]]
 

@@ -31,7 +31,7 @@ _SPELLINGS = {
     "bandwidth_hz": ("bandwidth",),
     "snr_db": ("snr",),
 }
-_CLOCK_SLACK_S = 2  # times may have been saved without their fractions
+_CLOCK_SLACK_S = 120  # a spreadsheet may have saved the times without their seconds
 _EXACT = ("offset_s", "stretch", "stretch_s", "line", "center_hz", "ipi_s")
 _RANGES = {"center_hz": (1, 200), "peak_hz": (1, 200), "bandwidth_hz": (0, 200)}
 
@@ -198,7 +198,7 @@ def _place_in_songs(pulses: pd.DataFrame) -> None:
 def _separate_stretches(place: pd.DataFrame, stretch_s: pd.Series, clock: np.ndarray) -> pd.Series:
     """Every study numbers its stretches from 0, so in tables that were pasted together one number means several."""
     number = place.groupby(list(place), observed=True, dropna=False).ngroup().to_numpy()
-    order = np.lexsort((clock, number))
+    order = np.lexsort((stretch_s, clock, number))
     began = (clock - stretch_s.to_numpy())[order]
     opens = (np.diff(number[order], prepend=-1) != 0) | (np.abs(np.diff(began, prepend=np.nan)) > _CLOCK_SLACK_S)
     number = np.empty_like(number)
