@@ -121,6 +121,18 @@ def test_changed_settings_never_mix_with_old_results(audio, tmp_path):
     assert [path.name for path in study.path.glob("gain-*")] == ["gain-2.txt"]
 
 
+def test_another_versions_stored_results_go_once_a_run_has_succeeded(audio, tmp_path, trap):
+    (old := toy.run(audio, tmp_path / "out").path / ".rorqual" / "results.sqlite").write_text("of an earlier version")
+    with pytest.raises(ZeroDivisionError), open_study(tmp_path / "out", "toy", toy.ToySettings()):
+        raise ZeroDivisionError
+    assert old.exists()
+    toy.run(audio, tmp_path / "out", trap, gain=2)
+    assert not old.exists()
+    calls(trap)
+    toy.run(audio, tmp_path / "out", trap)
+    assert calls(trap) == []
+
+
 def test_a_failed_run_leaves_the_last_results_whole(audio, tmp_path):
     before = snapshot(toy.run(audio, tmp_path / "out").path)
     with pytest.raises(ZeroDivisionError), open_study(tmp_path / "out", "toy", toy.ToySettings(gain=3)) as study:

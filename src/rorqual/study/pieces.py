@@ -34,7 +34,12 @@ def cut_pieces(stretch: Stretch, piece_s: float, margin_s: float) -> Iterator[tu
     frames, step, margin = stretch.frames, round(piece_s * stretch.rate), round(margin_s * stretch.rate)
     for first in range(0, frames, step):
         begin, last = max(0, first - margin), min(frames, first + step)
-        yield begin, Piece(stretch.cut(begin, min(frames, last + margin)), first - begin, last - begin)
+        yield begin, Piece(part_of(stretch, begin, min(frames, last + margin)), first - begin, last - begin)
+
+
+def part_of(stretch: Stretch, first: int, last: int) -> Stretch:
+    """`stretch.cut`, without a copy where that is all of it, as it is for each of 100,000 short recordings."""
+    return stretch if last - first == stretch.frames else stretch.cut(first, last)
 
 
 def analyze_pieces(analysis: Analysis, rates: Sequence[float], pieces: Sequence[Piece]) -> list[Result]:

@@ -13,7 +13,7 @@ from rorqual.dsp.audio import Audio, Columns
 from rorqual.errors import Problem, RorqualError
 from rorqual.recordings import Stretch, locate
 from rorqual.settings import ComputeSettings
-from rorqual.study.pieces import Analysis, Piece, analyze_pieces, cut_pieces, join, lost_piece, select
+from rorqual.study.pieces import Analysis, Piece, analyze_pieces, cut_pieces, join, lost_piece, part_of, select
 from rorqual.study.progress import progress
 from rorqual.study.store import Store, make_key
 from rorqual.study.workers import run_tasks
@@ -75,24 +75,21 @@ class Run:
                     else:
                         edges += [piece.begin + first, piece.begin + last]
             self._live.append(np.array(edges[::2]))
-            self.stretches += [source.cut(first, last) for first, last in zip(edges[::2], edges[1::2], strict=True)]
+            self.stretches += [
+                part_of(source, first, last) for first, last in zip(edges[::2], edges[1::2], strict=True)
+            ]
             for first, last in zip([0, *edges[1::2]], [*edges[::2], source.frames], strict=True):
                 for part in source.cut(first, last).parts if first < last else ():
                     span = part.first_frame / source.rate, part.frames / source.rate
                     dead_s.setdefault((part.recording, source.channel), []).append(span)
         self.problems = [*problems, *(_dead_time(*where, spans) for where, spans in dead_s.items())]
 
-    def arrays(self, table: str) -> Iterator[tuple[int, Columns]]:
-        """Each live stretch's number and rows, with `time_s` from its start. One with no rows is left out."""
-        for number, chunks in itertools.groupby(self.chunks(table), key=lambda chunk: chunk[0]):
-            yield number, join([columns for _, columns in chunks])
-
     def chunks(self, table: str) -> Iterator[tuple[int, Columns]]:
-        """The same rows as `arrays`, no more than a piece at a time."""
+        """Rows in order, no more than a piece at a time, with their live stretch's number. `time_s` is from its start."""
         before = 0
         for source, placed, live in zip(self._sources, self._placed, self._live, strict=True):
             for piece in placed:
-                if not (columns := self._store.columns(piece.key, table)):
+                if not (columns := self._store.columns(piece.key, table)) or not len(columns["time_s"]):
                     continue
                 time_s = columns["time_s"] + piece.begin / source.rate
                 which = np.maximum(np.searchsorted(live, time_s * source.rate + 0.5) - 1, 0)
@@ -102,15 +99,19 @@ class Run:
                     yield before + number, columns if len(numbers) == 1 else select(columns, which == number)
             before += len(live)
 
-    def table(self, table: str) -> pd.DataFrame:
-        """All rows, each with its place in a recording. Columns of more than one dimension are left out."""
+    def columns(self, table: str) -> Columns:
+        """All rows, with the number of their live `stretch`. Columns of more than one dimension are left out."""
         chunks = (
             {"stretch": np.full(len(columns["time_s"]), number)} | {k: v for k, v in columns.items() if v.ndim == 1}
             for number, columns in self.chunks(table)
         )
         # Joined as they come: the arrays of 100,000 short recordings cost far more than the numbers in them.
         joined = [join(some) for some in iter(lambda: list(itertools.islice(chunks, 1000)), [])]
-        rows = pd.DataFrame(join(joined or [self._no_rows(table)])).rename(columns={"time_s": "stretch_s"})
+        return join(joined or [self._no_rows(table)])
+
+    def table(self, table: str) -> pd.DataFrame:
+        """The `columns`, with each row's place in a recording."""
+        rows = pd.DataFrame(self.columns(table)).rename(columns={"time_s": "stretch_s"})
         place = self.locate(rows["stretch"], rows["stretch_s"])
         return pd.concat([place, rows.drop(columns=["stretch", "stretch_s"]), rows[["stretch", "stretch_s"]]], axis=1)
 

@@ -1,6 +1,7 @@
 """Finished pieces of work, kept in one SQLite file so that a run can resume.
 
-Each result is one row, written whole or not at all, under a key made from its input and its settings.
+Each result is one row, written whole or not at all, under a key made from its input and its settings. The index of keys
+is kept in memory: on disk, it would scatter every commit over the whole file.
 """
 
 import functools
@@ -8,7 +9,7 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,16 @@ import numpy as np
 from rorqual.dsp.audio import Columns, Tables
 from rorqual.errors import RorqualError
 from rorqual.settings import Settings
+
+# The names of a short recording's columns are longer than its numbers, so results share them.
+_SCHEMA = """
+BEGIN;
+CREATE TABLE IF NOT EXISTS layouts (id INTEGER PRIMARY KEY, columns TEXT UNIQUE);
+CREATE TABLE IF NOT EXISTS results (
+    id INTEGER PRIMARY KEY, key TEXT, final INTEGER, notes TEXT, layout INTEGER, shapes TEXT, arrays BLOB
+);
+COMMIT;
+"""
 
 
 @dataclass(frozen=True)
@@ -49,42 +60,52 @@ def _plain(value: Any) -> Any:
 
 
 class Store:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    """The results in `folder` that this version of the code made. Each version has its own file."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / f"results-{_code()[:16]}.sqlite"
         with self._errors():
-            self._connection = sqlite3.connect(path)
-            self._connection.execute(
-                "CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, final INTEGER, notes TEXT,"
-                " layout TEXT, arrays BLOB)"
-            )
+            self._connection = sqlite3.connect(self._path)
+            self._connection.executescript(_SCHEMA)
+            self._rows: dict[str, int | None] = dict(self._connection.execute("SELECT key, id FROM results"))
 
     def close(self) -> None:
         self._connection.close()
+
+    def remove_other_versions(self) -> None:
+        """No key of this version can match their results."""
+        for path in self._path.parent.glob("results*.sqlite*"):
+            if not path.name.startswith(self._path.name):
+                with suppress(OSError):  # it only takes up room
+                    path.unlink()
 
     def finished(self) -> set[str]:
         with self._errors():
             return {key for (key,) in self._connection.execute("SELECT key FROM results WHERE final")}
 
     def put(self, results: Iterable[tuple[str, Result]]) -> None:
-        rows = [(key, result.final, json.dumps(result.notes), *_pack(result.tables)) for key, result in results]
-        with self._errors(), self._connection:
-            self._connection.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?)", rows)
+        with self._errors(), self._connection as connection:
+            for key, result in results:
+                layout, shapes, arrays = _pack(result.tables)
+                connection.execute("INSERT OR IGNORE INTO layouts (columns) VALUES (?)", [layout])
+                self._rows[key] = connection.execute(
+                    "REPLACE INTO results SELECT ?, ?, ?, ?, id, ?, ? FROM layouts WHERE columns = ?",
+                    [self._rows.get(key), key, result.final, json.dumps(result.notes), shapes, arrays, layout],
+                ).lastrowid
 
     def notes(self, key: str) -> dict[str, Any]:
         with self._errors():
-            (notes,) = self._connection.execute("SELECT notes FROM results WHERE key = ?", [key]).fetchone()
+            (notes,) = self._connection.execute("SELECT notes FROM results WHERE id = ?", [self._rows[key]]).fetchone()
         return json.loads(notes)
 
     def columns(self, key: str, table: str) -> Columns:
         """One table of a result; empty if the result has none of that name."""
         with self._errors():
-            layout, blob = self._connection.execute(
-                "SELECT layout, arrays FROM results WHERE key = ?", [key]
+            layout, shapes, arrays = self._connection.execute(
+                "SELECT columns, shapes, arrays FROM results JOIN layouts ON layouts.id = layout WHERE results.id = ?",
+                [self._rows[key]],
             ).fetchone()
-        return {
-            name: np.frombuffer(memoryview(blob)[begin:end], dtype).reshape(shape).copy()
-            for name, (dtype, shape, begin, end) in json.loads(layout).get(table, {}).items()
-        }
+        return _unpack(layout, shapes, arrays, table)
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -94,12 +115,23 @@ class Store:
             raise RorqualError(f"{self._path}: {error}. Finished work is kept for the next run.") from error
 
 
-def _pack(tables: Tables) -> tuple[str, bytearray]:
-    layout: dict[str, dict[str, Any]] = {name: {} for name in tables}
-    blob = bytearray()
+def _pack(tables: Tables) -> tuple[str, str, bytearray]:
+    """The names and types of the columns, where each table begins with its columns' shapes, and their bytes."""
+    layout, shapes, arrays = {}, {}, bytearray()
     for table, columns in tables.items():
-        for name, values in columns.items():
-            begin = len(blob)
-            blob += values.tobytes()
-            layout[table][name] = (values.dtype.str, values.shape, begin, len(blob))
-    return json.dumps(layout), blob
+        layout[table] = {name: values.dtype.str for name, values in columns.items()}
+        shapes[table] = len(arrays), [values.shape for values in columns.values()]
+        for values in columns.values():
+            arrays += values.tobytes()
+    return json.dumps(layout), json.dumps(shapes, separators=(",", ":")), arrays
+
+
+def _unpack(layout: str, shapes: str, arrays: bytes, table: str) -> Columns:
+    columns, (offset, sizes) = {}, _parsed(shapes).get(table, (0, []))
+    for (name, dtype), shape in zip(_parsed(layout).get(table, {}).items(), sizes, strict=True):
+        columns[name] = values = np.ndarray(shape, dtype, arrays, offset).copy()
+        offset += values.nbytes
+    return columns
+
+
+_parsed = functools.lru_cache(maxsize=64)(json.loads)

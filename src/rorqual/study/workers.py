@@ -1,5 +1,6 @@
 """Run one function over many tasks: in this process, on local cores, or on Dask."""
 
+import gc
 import os
 import signal
 import threading
@@ -86,6 +87,7 @@ def _until_a_worker_dies(
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    gc.set_threshold(100_000)  # or a tenth of its start goes to searching new modules for garbage
 
     def leave_with_parent() -> None:
         while os.getppid() == parent:

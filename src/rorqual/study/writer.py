@@ -170,12 +170,14 @@ def open_study(out: PathLike, command: str, settings: Settings, *, extends: str 
         if not earlier:
             write_manifest(path, manifest)
         compute = settings.only(ComputeSettings) if isinstance(settings, ComputeSettings) else ComputeSettings()
-        with closing(Store(path / WORK / "results.sqlite")) as store:
+        with closing(Store(path / WORK)) as store:
             study = OpenStudy(path, manifest, store, compute)
             shutil.rmtree(study._drafts, ignore_errors=True)
             try:
                 yield study
                 study._publish()
+                if not extending:
+                    store.remove_other_versions()
             finally:
                 shutil.rmtree(study._drafts, ignore_errors=True)
     except OSError as error:
