@@ -59,6 +59,12 @@ def test_block_sizes_do_not_matter(rates, cuts, integers):
     np.testing.assert_array_equal(resample_blocks(reusing_one_buffer(), *rates), resample(samples, *rates))
 
 
+@given(st.sampled_from(RATES), st.integers(0, 9000), st.integers(2, 3), st.sampled_from([np.int16, np.float32]))
+def test_a_channel_among_others_gives_the_same_as_alone(rates, frames, channels, dtype):
+    last = np.random.default_rng(3).normal(0, 3000, (frames, channels)).astype(dtype)[:, -1]
+    np.testing.assert_allclose(resample(last, *rates), resample(last.copy(), *rates), atol=0.01)
+
+
 @given(st.sampled_from(RATES), st.integers(0, 3000))
 def test_a_dc_offset_does_not_ring_at_the_ends(rates, frames):
     samples = resample(np.full(frames, 8192, np.int16), *rates)

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 import numba
 import numpy as np
 import soxr
+from numpy.lib.stride_tricks import as_strided
 
 BAND = 0.45
 
@@ -43,10 +44,11 @@ def resample_blocks(blocks: Iterable[np.ndarray], source_rate: float, rate: floa
     factor = int(source_rate / (_OVERSAMPLING * rate))
     factor = factor // _LINE * _LINE or factor
     edges = _Edges(blocks, source_rate, rate)
+    stage: Iterator[np.ndarray]
     if factor < _MIN_FACTOR:
         factor, stage = 1, map(_as_float, edges)
     else:
-        stage = map(_Decimator(factor, edges.first_level).push, edges)
+        stage = _gathered(map(_Decimator(factor, edges.first_level).push, edges))
     # soxr starts from silence, so the opening level is taken off: a DC offset would otherwise ring like a click.
     stream = soxr.ResampleStream(source_rate / factor, rate, 1, dtype="float32", quality="HQ")
 
@@ -59,6 +61,12 @@ def resample_blocks(blocks: Iterable[np.ndarray], source_rate: float, rate: floa
         samples = np.convolve(samples, _droop_correction(factor, source_rate, rate), "same")
     samples += edges.first_level
     return samples[: round(edges.frames * rate / source_rate)]
+
+
+def _gathered(chunks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+    """Chunks joined by dozens. soxr takes twice as long over short ones that come between large reads."""
+    while some := list(itertools.islice(chunks, 24)):
+        yield np.concatenate(some)
 
 
 def _join(blocks: Iterable[np.ndarray], expected: int) -> np.ndarray:
@@ -118,8 +126,18 @@ class _Decimator:
     def push(self, block: np.ndarray) -> np.ndarray:
         if block.dtype != np.int16:
             block = block.astype(np.float32, copy=False)
+        elif block.strides == (4,) and len(block) > 1:
+            block = _one_of_two(block)
         out, self._filled = _decimate(block, full_scale(block), self._taps, self._factor, self._buffer, self._filled)
         return out
+
+
+def _one_of_two(channel: np.ndarray) -> np.ndarray:
+    """A copy of one channel of 16-bit stereo. Cutting 32-bit words short is many times faster than skipping samples."""
+    samples = np.empty(len(channel), np.int16)
+    samples[:-1] = as_strided(channel, (2 * len(channel) - 2,), (2,)).astype("<i2", copy=False).view("<i4")
+    samples[-1] = channel[-1]
+    return samples
 
 
 @functools.cache

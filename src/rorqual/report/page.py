@@ -62,6 +62,11 @@ class Report:
 
         Draw anything with thousands of marks with `rasterized=True`, or the page grows with the data.
         """
+        from matplotlib.backends.backend_svg import FigureCanvasSVG
+
+        if layout := figure.get_layout_engine():  # left to itself, `savefig` would draw everything twice
+            layout.execute(FigureCanvasSVG(figure).figure)
+            figure.set_layout_engine(None)
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata={"Date": None})
         self._add_svg(name, svg.getvalue(), caption, data)
