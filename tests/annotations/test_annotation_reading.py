@@ -173,3 +173,9 @@ def test_a_file_offset_needs_no_unit(tmp_path, offset):
         f"Selection\tBegin Time (s)\tEnd Time (s)\tBegin Path\t{offset}\n1\t612\t614\t/sea/b.wav\t12\n"
     )
     assert read_annotations(table)[["begin_s", "end_s", "label"]].to_numpy().tolist() == [[12, 14, ""]]
+
+
+def test_whole_seconds_and_hertz_are_written_as_raven_writes_them():
+    box = {"recording": "a.wav", "channel": 1, "begin_s": 2, "end_s": 3.5, "low_hz": 12, "high_hz": 32}
+    row = raven_table(pd.DataFrame([box]), {"a.wav": 10}).splitlines()[1]
+    assert row.split("\t") == ["1", "Spectrogram 1", "1", "2.0", "3.5", "12.0", "32.0", "a.wav", "2.0"]

@@ -82,6 +82,8 @@ def _cells(values: pa.Array, delimiter: str) -> pa.Array:
     if values.type in (pa.string(), _TEXT):
         encoded = text.dictionary_encode()  # paths and labels repeat
         return _guard(encoded.dictionary, delimiter).take(encoded.indices)
+    if delimiter == "\t" and pa.types.is_floating(values.type):
+        return pc.replace_substring_regex(text, r"^-?\d+$", r"\0.0")  # as Raven writes 12, and crowsetta demands
     return text
 
 
