@@ -12,7 +12,6 @@ import soundfile
 
 from rorqual.recordings import open_archive
 from rorqual.settings import ComputeSettings
-from rorqual.study import open_study
 
 RATE = 100
 
@@ -52,6 +51,8 @@ def spring(trap, seconds):
 
 
 def run(inputs, out, trap=None, **options):
+    from rorqual.study import open_study  # every worker imports this file, and needs no pandas
+
     settings = ToySettings(**{"jobs": 1} | options)
     with open_study(out, "toy", settings) as study:
         analysis = partial(levels, settings.gain, trap and str(trap))
