@@ -85,7 +85,7 @@ class Run:
         self.problems = [*problems, *(_dead_time(*where, spans) for where, spans in dead_s.items())]
 
     def chunks(self, table: str) -> Iterator[tuple[int, Columns]]:
-        """Rows in order, no more than a piece at a time, with their live stretch's number. `time_s` is from its start."""
+        """Rows in order, no more than a piece at a time, with their live stretch's number and `time_s` in it."""
         before = 0
         for source, placed, live in zip(self._sources, self._placed, self._live, strict=True):
             for piece in placed:

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import filelock
 import numpy as np
 import pandas as pd
+import pyarrow
 
 from rorqual.dsp.audio import Columns
 from rorqual.errors import Problem, RorqualError, UsageError
@@ -128,11 +129,13 @@ class OpenStudy(Study):
 
     def write_table(self, name: str, frame: pd.DataFrame) -> None:
         write_csv(frame, self.draft(name))
+        _release_memory()
 
     def write_raven(self, level: str, events: pd.DataFrame) -> None:
         """Write selection tables of `recording, channel, begin_s, end_s, low_hz, high_hz` and any labels."""
         for name, text in raven_files(level, events, self.recordings):
             self.write_text(f"raven/{name}", text)
+        _release_memory()
 
     def problem_table(self) -> pd.DataFrame:
         return pd.DataFrame(
@@ -196,6 +199,11 @@ def _check_ours(path: Path, commands: tuple[str | None, ...]) -> None:
             raise UsageError(f"{path}: holds a '{manifest['command']}' study; choose another OUT")
     elif foreign := next((each for each in path.iterdir() if each.name not in _CLUTTER), None):
         raise UsageError(f"{path}: holds files that are not a study's, such as {foreign.name}; choose a new OUT")
+
+
+def _release_memory() -> None:
+    """Arrow keeps what it used for a table's text, where NumPy and the report cannot use it."""
+    pyarrow.default_memory_pool().release_unused()
 
 
 def _name_of(function: Any) -> str:
