@@ -39,6 +39,7 @@ def _rostpy_model(sequences: list[np.ndarray], topics: int) -> tuple[object, lis
 
 def peer(folder: str) -> dict:
     """The report's pipeline from the usual libraries, with Rorqual's sizes. It writes no tables and no report."""
+    called = time.perf_counter()
     import librosa
     import rostpy
     from sklearn.cluster import MiniBatchKMeans
@@ -68,7 +69,8 @@ def peer(folder: str) -> dict:
         for k in range(0, len(each), DOCUMENT)
     ]
     found = pd.DataFrame(places, columns=["recording", "begin_s"]).assign(channel=1, phrase_type=topics)
-    return {"seconds": seconds, "perplexity": perplexity, "ari": _ari(found, DOCUMENT * HOP / RATE)}
+    ari = _ari(found, DOCUMENT * HOP / RATE)
+    return {"seconds": seconds, "start_up_s": began - called, "perplexity": perplexity, "ari": ari}
 
 
 def _ari(found: pd.DataFrame, length_s: float) -> float:
@@ -97,13 +99,14 @@ def ours(folder: str) -> dict:
 
 
 def whole_pipeline(folder: Path) -> list[dict[str, object]]:
-    """Both pipelines on a folder of annotated song. Start-up is in the command's row alone."""
+    """Both pipelines on a folder of annotated song. Start-up counts only in the rows that say so."""
     theirs, mine = time_function(peer, folder), time_function(ours, folder)
     with TemporaryDirectory() as out:
         command = time_rorqual("humpback", "topics", folder, "-o", out, "--jobs", 1)
     results = {
         "librosa + scikit-learn + rostpy": theirs,
         "Rorqual": mine,
+        "the peer, with its start-up": theirs | {"seconds": theirs["seconds"] + theirs["start_up_s"]},
         "Rorqual's command, start to exit": mine | {"seconds": command.seconds, "peak_mb": command.peak_mb},
     }
     return [
