@@ -230,7 +230,7 @@ def test_real_songs_meet_the_targets(data, score, cli, tmp_path):
 
 
 def test_a_table_with_no_levels_links_alike_beside_one_that_has_them():
-    loud, faint = singer([15.0], db=28), singer([15.6], start=17.0, db=14, seed=1)
+    loud, faint = singer([24.0], db=28), singer([24.0], start=22.0, db=12, seed=1)
     own = together(loud, faint).assign(level_db=np.nan, center_hz=np.nan)
     beside = link_songs(together(own, singer([20.0]).assign(stretch=1))).head(len(own))
     pd.testing.assert_frame_equal(beside, link_songs(own))
