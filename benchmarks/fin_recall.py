@@ -10,12 +10,12 @@ from rorqual.fin.detection import DetectionSettings, detect_pulses
 from rorqual.fin.model import SHIPPED
 from rorqual.fin.simulation import POPULATIONS, simulate
 
-HOURS = 2
+HOURS = 8
 NOISE_HOURS = 5
-SNRS_DB = (8, 10, 12, 14, 16, 19, 25)
+SNRS_DB = (8, 10, 12, 14, 15, 16, 19, 25)
 FALSE_ALARMS_AN_HOUR = 2
 DETECTORS = {model: DetectionSettings(model=model) for model in SHIPPED}
-DETECTORS["default at 0.1"] = DetectionSettings(threshold=0.1)
+DETECTORS |= {f"default at {threshold}": DetectionSettings(threshold=threshold) for threshold in (0.5, 0.1)}
 NOTE = POPULATIONS["mediterranean"].notes[0]
 
 

@@ -1,5 +1,7 @@
 """The default network. It judges each sound by its shape, then again by the rhythm and sounds around it."""
 
+import functools
+
 import numpy as np
 import torch
 from torch import nn
@@ -91,7 +93,8 @@ def _rhythm_cues(logits: torch.Tensor) -> torch.Tensor:
     pairs = [(before, after), (before2, before), (after, after2), (before2, after2)]
     cues = [torch.minimum(*pair) for pair in pairs]
     cues += [(before2 + before + after + after2) / 2, torch.maximum(before, after)]
-    return torch.stack([cue.amax(dim=1) for cue in cues], dim=1)
+    # ONNX Runtime takes a maximum of slices five times as fast as one along an axis.
+    return torch.stack([functools.reduce(torch.maximum, cue.split(8, dim=1)).amax(dim=1) for cue in cues], dim=1)
 
 
 def _at_lags(evidence: torch.Tensor, beats: tuple[int, ...]) -> list[torch.Tensor]:

@@ -118,6 +118,21 @@ def creaks(rng: np.random.Generator, track: np.ndarray) -> None:
     _repeat(rng, track, sounds, _any_times(rng, track), _level_db(rng))
 
 
+def groans(rng: np.random.Generator, track: np.ndarray) -> None:
+    """A line that sticks and slips, or a fish's grunt: as short and low as a back-beat, but rich in harmonics."""
+    pitch_hz, duration_s, sounds = log_uniform(rng, 12, 28), log_uniform(rng, 0.4, 1.6), []
+    timbre_db, wobble_hz = np.append(0, rng.normal(rng.uniform(-10, 2), 4, 6)), log_uniform(rng, 0.05, 0.8)
+    for _ in range(8):
+        length, start_hz = round(duration_s * rng.uniform(0.7, 1.3) * RATE), pitch_hz * rng.normal(1, 0.04)
+        contour_hz = glide(start_hz, start_hz * rng.normal(1, 0.05), 0, length)
+        contour_hz += wobble_hz * wander(rng, length, RATE / 5)
+        harmonics = 10 ** ((timbre_db + rng.normal(0, 4, len(timbre_db))) / 20)
+        envelope = swell(length, rng.uniform(0.25, 0.6), rng.uniform(0.5, 1.5))
+        rasp = white(rng, length) * envelope * log_uniform(rng, 0.02, 1)
+        sounds.append(_voice(rng, contour_hz, envelope, harmonics) + rasp)
+    _repeat(rng, track, sounds, _any_times(rng, track), _level_db(rng) + 2)
+
+
 def airguns(rng: np.random.Generator, track: np.ndarray) -> None:
     """A seismic survey: shots in a strict rhythm, rippled by the bubble and smeared by the path."""
     hz, high_hz = frequencies(2048), log_uniform(rng, 24, 120)
@@ -239,7 +254,8 @@ def pulse_trains(rng: np.random.Generator, track: np.ndarray) -> None:
 INTERFERERS: dict[Interferer, float] = {
     knocks: 5,
     ringing: 1.5,
-    creaks: 4,
+    creaks: 3.5,
+    groans: 3,
     airguns: 3.5,
     earthquakes: 1.5,
     flow: 3,

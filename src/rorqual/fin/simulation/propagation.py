@@ -18,22 +18,23 @@ _ENVELOPE_SMOOTHING = np.exp(-2 * (np.pi * 0.15 * fft.rfftfreq(_LENGTH // _THINN
 def add_singer(
     rng: np.random.Generator, track: np.ndarray, population: Population, level_db: float, noise: np.ndarray
 ) -> np.ndarray:
-    """Mix a singer into a track, and return a row of (energy peak in seconds, level) for each arrival.
+    """Mix a singer into a track, and return a row of (energy peak in seconds, level, path) for each arrival.
 
     A level is the energy below 40 Hz over the spectral density of `noise`: the SNR of a matched filter.
+    Path 0 is the direct one.
     """
     lead_s = rng.uniform(10, 200)  # so that the track may open anywhere in a song or a rest
     times_s, kinds, _ = population.sing(rng, len(track) / RATE + lead_s)
     times_s, kinds = times_s[times_s > lead_s - 8] - lead_s, kinds[times_s > lead_s - 8]
     count = len(times_s)
     if not count:
-        return np.empty((0, 2))
+        return np.empty((0, 3))
     spectra = _note_spectra(rng, population, kinds)
     weights = on_bins(noise, _HZ) ** -2 * (_HZ < 40)
     levels_db = level_db + rng.uniform(0, 3) * wander(rng, count, 6) + rng.normal(0, rng.uniform(0.3, 2), count)
     levels_db += rng.uniform(-7, 2) * kinds
     arrivals = []
-    for delay_s, loss_db in _paths(rng):
+    for path, (delay_s, loss_db) in enumerate(_paths(rng)):
         turn = np.linspace(0, rng.uniform(0, 1.2), count, dtype=np.float32)[:, None]
         close_paths = rng.choice(6, p=[0.38, 0.2, 0.15, 0.1, 0.1, 0.07])
         tail_s = log_uniform(rng, 0.15, 1.1) if rng.random() < 0.35 else 0
@@ -44,7 +45,7 @@ def add_singer(
         firsts = np.round((times_s + delay_s) * RATE).astype(int) - _LEAD
         for first, sound in zip(firsts, fft.irfft(heard), strict=True):
             add_at(track, sound, first)
-        arrivals.append(np.column_stack([(firsts + _energy_peaks(heard)) / RATE, wanted_db]))
+        arrivals.append(np.column_stack([(firsts + _energy_peaks(heard)) / RATE, wanted_db, np.full(count, path)]))
     return np.concatenate(arrivals)
 
 

@@ -18,7 +18,7 @@ SCENE_S = 192
 CLEAR_DB = 14.0
 """Arrivals from this level up are always labelled as pulses."""
 AUDIBLE_DB = 8.0
-"""Fainter ones down to this level are too, unless the loudest singer is `BACKGROUND_DB` above them."""
+"""Fainter ones down to this level are too, unless they are echoes or other whales `BACKGROUND_DB` under the loudest."""
 BACKGROUND_DB = 8.0
 UNSURE_DB = 2.0
 """Arrivals that miss by less than this are unsure. The rest are part of the noise."""
@@ -53,18 +53,22 @@ def random_scene(rng: np.random.Generator) -> LabelledAudio:
 
 def _add_whales(rng: np.random.Generator, track: np.ndarray, singers: int, noise: np.ndarray) -> np.ndarray:
     """Mix in the singers, and return a row for each arrival: its time, and its level over what counts as a pulse."""
-    arrivals = [np.empty((0, 2))]
+    songs = []
     for _ in range(singers):
         named = rng.random() < 0.12
         population = POPULATIONS[rng.choice(list(POPULATIONS))] if named else random_population(rng)
-        arrivals.append(add_singer(rng, track, population, _song_level_db(rng), noise))
-    loudest_db = max((np.quantile(rows[:, 1], 0.8) for rows in arrivals if len(rows)), default=0)
-    counted_db = np.clip(loudest_db - BACKGROUND_DB, AUDIBLE_DB, CLEAR_DB)
-    arrivals = [rows - [0, counted_db] for rows in arrivals]
+        songs.append(add_singer(rng, track, population, _song_level_db(rng), noise))
+    levels_db = [np.quantile(rows[:, 1], 0.8) if len(rows) else 0 for rows in songs]
+    loudest_db = max(levels_db, default=0)
+    background_db = np.clip(loudest_db - BACKGROUND_DB, AUDIBLE_DB, CLEAR_DB)
+    arrivals = [np.empty((0, 2))]
+    for (times_s, heard_db, paths), level_db in zip(map(np.transpose, songs), levels_db, strict=True):
+        leading = (paths == 0) & (level_db == loudest_db)
+        arrivals.append(np.column_stack([times_s, heard_db - np.where(leading, AUDIBLE_DB, background_db)]))
     if rng.random() < 0.35:
         # One or two faint notes of a far whale are no song, and nobody could confirm them.
         strays = replace(random_population(rng), song_s=(1, 25), rest_s=(20, 120))
-        arrivals.append(add_singer(rng, track, strays, rng.uniform(6, 12), noise) - [0, CLEAR_DB + 1])
+        arrivals.append(add_singer(rng, track, strays, rng.uniform(6, 12), noise)[:, :2] - [0, CLEAR_DB + 1])
     return np.concatenate(arrivals)
 
 

@@ -21,9 +21,9 @@ from rorqual.fin.training.rhythm_recipe import RhythmRecipe, prepare
 
 logger = logging.getLogger(__name__)
 
-SCENES = 16_000
-STEPS = 12_000
-THRESHOLD = 0.95
+SCENES = 24_000
+STEPS = 28_000
+THRESHOLD = 0.9
 """Chosen on the development recordings."""
 PAPER_SCENES = 1_500
 PAPER_ANNOTATIONS = (790, 4_786)
