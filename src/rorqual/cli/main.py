@@ -1,5 +1,6 @@
 """The commands, and how their outcomes become messages and exit statuses."""
 
+import gc
 import io
 import logging
 import sys
@@ -106,4 +107,8 @@ def _fail(message: str, status: int) -> int:
 def main() -> None:
     # Redirected output on Windows is in a code page that lacks most of the world's letters.
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
-    sys.exit(run())
+    # Searching the libraries' objects for garbage, as they load and again at exit, would take most of a second.
+    gc.set_threshold(100_000)
+    status = run()
+    gc.freeze()
+    sys.exit(status)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from rorqual.settings import PathLike
 
-_BATCH_ROWS = 200_000
+_BATCH_ROWS = 10_000
 _TEXT = pa.large_string()
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first. Text that
 # has such apostrophes of its own gains one more, so that reading can always take one off.

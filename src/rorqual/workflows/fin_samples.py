@@ -26,11 +26,8 @@ _EQUAL_DOUBT = 0.5  # in log odds
 
 def write_candidates(study: OpenStudy, run: Run) -> None:
     """Keep the peaks that scored under the threshold: all, or else the best `MAX_CANDIDATES`."""
-    tables = [_no_candidates()]
-    for number, columns in run.chunks("candidates"):
-        rows = {"stretch": number, "stretch_s": columns["time_s"], "score": columns["score"]}
-        tables.append(pd.DataFrame(rows).astype(_COLUMNS))
-    candidates = pd.concat(tables, ignore_index=True)
+    rows = pd.DataFrame(run.columns("candidates")).rename(columns={"time_s": "stretch_s"})
+    candidates = rows[list(_COLUMNS)].astype(_COLUMNS)
     if len(candidates) > MAX_CANDIDATES:
         candidates = candidates.nlargest(MAX_CANDIDATES, "score").sort_index()
     candidates.to_parquet(study.draft(CANDIDATES_FILE), index=False)
