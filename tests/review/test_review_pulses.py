@@ -49,6 +49,7 @@ def test_pulses_that_were_corrected_before_do_not_pass_for_the_detectors_precisi
     me.post("refresh")
     report = joint.file("report.html").read_text("utf-8")
     assert "earlier review left, the share that are true is 100.0%" in report and "precision is 100" not in report
+    assert "Suggested threshold" not in report
 
 
 def test_the_random_sample_still_draws_what_was_judged_elsewhere(pulses, person):

@@ -116,7 +116,8 @@ def _add_intervals(report: Report, results: Results) -> None:
         }
         report.table(
             _with_intervals(table, headers),
-            "A confidence interval needs five bouts. Each group's figures are in intervals.csv.",
+            "A confidence interval needs five bouts, where each two days of a longer bout count as one. "
+            "Each group's figures are in intervals.csv.",
         )
 
 

@@ -43,7 +43,7 @@ def precision(review: Review) -> str:
 
 
 def advice(review: Review) -> str:
-    if (suggestion := review["suggestion"]) is None:
+    if (suggestion := review["suggestion"]) is None or review.get("already_corrected"):
         return ""
     untried = "" if suggestion["lower_tried"] else f" To try lower ones, review {MIN_VERDICTS} of the rejected sample."
     if suggestion["threshold"] == review["threshold"]:
