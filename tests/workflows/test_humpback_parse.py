@@ -99,7 +99,7 @@ def test_people_s_transcripts(data, score, tmp_path):
     pd.read_csv(source)[["location", "recording", "unit"]].to_csv(tmp_path / "units.csv", index=False)
     study = rorqual.humpback_parse(tmp_path / "units.csv", tmp_path / "out")
     scores = score("transcript", source, study.file("units.csv"))
-    assert scores["ari"] > 0.75
+    assert scores["ari"] > 0.85
     assert scores["start_f1"] > 0.8
 
 

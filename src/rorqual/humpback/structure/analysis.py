@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse
 from pydantic import Field, field_validator
 
 from rorqual.humpback.structure.boundaries import find_phrases, habit_cues
@@ -17,6 +16,7 @@ from rorqual.humpback.structure.catalogue import Catalogue, Example, PhraseType,
 from rorqual.humpback.structure.phrase_types import EXAMPLES, choose_examples, type_phrases
 from rorqual.humpback.structure.stream import Phrases, Stream, evenly, runs
 from rorqual.humpback.structure.themes import UNCLEAR, number_themes
+from rorqual.humpback.structure.vocabulary import Vocabulary
 from rorqual.settings import Settings, as_paths
 
 _BOUT_BREAK_S = 30
@@ -87,7 +87,7 @@ def build_structure(
     saved: Catalogue,
     known: Stream,
     limit: float,
-    parts: scipy.sparse.csr_array | None = None,
+    vocabulary: Vocabulary | None = None,
 ) -> Structure:
     """Type phrases that have been cut, and make the tables and the catalogue.
 
@@ -97,7 +97,7 @@ def build_structure(
         saved: The catalogue to build on, which may be empty.
         known: Its `example_units`, as a stream that can be compared with the song.
         limit: As for `type_phrases`.
-        parts: Likewise.
+        vocabulary: Likewise.
     """
     firsts = phrases.edges[:-1]
     names = [each.name for each in saved.phrase_types]
@@ -107,7 +107,9 @@ def build_structure(
     examples, types = saved.examples(known)
     taught = np.flatnonzero((given >= 0) & (pd.Series(given).groupby(given).cumcount() < EXAMPLES))
     bout = units["bout"].to_numpy()[firsts]
-    typing = type_phrases(phrases, bout, given, examples + phrases[taught], np.r_[types, given[taught]], limit, parts)
+    typing = type_phrases(
+        phrases, bout, given, examples + phrases[taught], np.r_[types, given[taught]], limit, vocabulary
+    )
 
     heard = pd.unique(typing.type[typing.type >= len(names)]).tolist()
     name_of = dict(enumerate(names)) | dict(zip(heard, unused_names(names), strict=False)) | {-1: UNCLEAR}

@@ -42,7 +42,7 @@ class _Scale:
 
 
 _TIMED = _Scale(usual=13, spread=0.45, evidence=0.46, steady=0.5, unique=0.0)
-_UNTIMED = _Scale(usual=5, spread=0.75, evidence=0.5, steady=0.3, unique=1.0)
+_UNTIMED = _Scale(usual=5, spread=0.65, evidence=0.7, steady=0.3, unique=1.0)
 
 
 def timing_cues(units: Stream, peak_hz: np.ndarray | None = None) -> np.ndarray:

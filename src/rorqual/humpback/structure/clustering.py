@@ -1,8 +1,11 @@
 """Average-linkage clustering that respects given types and heeds the order in which things are sung."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy.sparse
 
+_DISSENT = 1 / 3  # the share of tries that may part two groups which the consensus joins
 _DOUBT = 4  # steps between two groups that it takes to half believe their order
 
 
@@ -10,6 +13,9 @@ def merge_groups(
     distances: np.ndarray, group: np.ndarray, limit: float, given: np.ndarray, follows: np.ndarray
 ) -> np.ndarray:
     """Merge groups of items until none are within `limit`, and return each item's group, numbered from 0.
+
+    A whale sings its types in a fixed order, but goes back and forth between variants of one type. So two groups
+    count as farther apart if one always leads to the other, and as nearer if each leads to the other.
 
     Args:
         distances: Between all items.
@@ -20,55 +26,70 @@ def merge_groups(
     """
     group = _join_given(group, given)
     members = membership(group)
-    sums = members @ (members @ distances).T
-    steps = np.zeros_like(sums)
-    np.add.at(steps, (group[:-1][follows[1:]], group[1:][follows[1:]]), 1)
-    named = np.bincount(group, given >= 0) > 0
-    return merge_nearest(sums, np.bincount(group).astype(np.float32), steps, named, limit, limit / 2)[group]
-
-
-def merge_nearest(
-    sums: np.ndarray, sizes: np.ndarray, steps: np.ndarray, named: np.ndarray, limit: float, order_weight: float
-) -> np.ndarray:
-    """Merge the nearest groups again and again, and return what each became part of. The arrays are used up.
-
-    A whale sings its types in a fixed order, but goes back and forth between variants of one type. So two groups
-    count as farther apart if one always leads to the other, and as nearer if each leads to the other.
-
-    Args:
-        sums: Of the distances between the members of each two groups.
-        sizes: Their numbers of members.
-        steps: How often the group of the row led to that of the column.
-        named: Groups of which no two may merge.
-        limit: The greatest distance at which two groups merge.
-        order_weight: The most that order adds to a distance, or takes from it.
-    """
-    alive = np.ones(len(sizes), bool)
+    sums, steps = members @ (members @ distances).T, count_steps(group, follows)
+    sizes, named = np.bincount(group).astype(np.float32), np.bincount(group, given >= 0)
 
     def distances_from(k: int) -> np.ndarray:
         to, back = steps[k], steps[:, k]
         order = (np.abs(to - back) - 2 * np.minimum(to, back)) / (to + back + _DOUBT)
-        row = np.where(alive & ~(named & named[k]), sums[k] / (sizes * sizes[k]) + order_weight * order, np.inf)
-        row[k] = np.inf
-        return row
+        return np.where(named * named[k], np.inf, sums[k] / (sizes * sizes[k]) + limit / 2 * order)
 
-    between = np.array([distances_from(k) for k in range(len(sizes))])
+    def absorb(kept: int, gone: int) -> list[int]:
+        pool(kept, gone, sums, steps, sizes, named)
+        return [kept]
+
+    return agglomerate(len(sizes), distances_from, absorb, limit)[group]
+
+
+def consensus(tries: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """The groups on which most of several groupings agree. `tries` has a row for each, and `given` is as above."""
+    cells, group = np.unique(tries, axis=1, return_inverse=True)
+    parted = (cells[:, :, None] != cells[:, None]).mean(axis=0, dtype=np.float32)
+    return merge_groups(parted[np.ix_(group, group)], group, _DISSENT, given, np.zeros(len(group), bool))
+
+
+def agglomerate(
+    count: int, distances_from: Callable[[int], np.ndarray], absorb: Callable[[int, int], list[int]], limit: float
+) -> np.ndarray:
+    """Merge the nearest two of `count` groups again and again, and return what each became part of.
+
+    Args:
+        count: The number of groups.
+        distances_from: Gives the distance from one group to each.
+        absorb: Is told the group that is kept and the group that goes into it. Returns those whose distances change.
+        limit: The greatest distance at which two groups merge.
+    """
+    alive, merged = np.ones(count, bool), np.arange(count)
+    between = np.array([distances_from(k) for k in range(count)])
     between = np.maximum(between, between.T)  # rounding must not make the two halves differ
-    nearest, merged = between.min(axis=1), np.arange(len(sizes))
+    np.fill_diagonal(between, np.inf)
+    nearest = between.min(axis=1)
     while nearest[kept := int(nearest.argmin())] <= limit:
         gone = int(between[kept].argmin())
-        stale = alive & (np.minimum(between[kept], between[gone]) <= nearest)
-        for table in sums, steps:
-            table[kept] += table[gone]
-            table[:, kept] += table[:, gone]
-        sizes[kept] += sizes[gone]
-        named[kept] |= named[gone]
         alive[gone], merged[merged == gone] = False, kept
-        between[gone] = between[:, gone] = np.inf
-        between[kept] = between[:, kept] = distances_from(kept)
-        nearest = np.minimum(nearest, between[kept])
+        stale = np.zeros(count, bool)
+        for k in {gone, *absorb(kept, gone)}:
+            stale |= (between[k] <= nearest) & np.isfinite(nearest)
+            between[k] = between[:, k] = np.where(alive, distances_from(k), np.inf) if alive[k] else np.inf
+            between[k, k], stale[k] = np.inf, True
+            nearest = np.minimum(nearest, between[k])
         nearest[stale] = between[stale].min(axis=1)
     return np.unique(merged, return_inverse=True)[1]
+
+
+def pool(kept: int, gone: int, *tables: np.ndarray) -> None:
+    """Add one group's figures to another's, in tables that have an entry for each group or each pair of groups."""
+    for table in tables:
+        table[kept] += table[gone]
+        if table.ndim > 1:
+            table[:, kept] += table[:, gone]
+
+
+def count_steps(group: np.ndarray, follows: np.ndarray) -> np.ndarray:
+    """How often the group of the row led straight to that of the column."""
+    steps = np.zeros((group.max() + 1,) * 2, np.float32)
+    np.add.at(steps, (group[:-1][follows[1:]], group[1:][follows[1:]]), 1)
+    return steps
 
 
 def membership(group: np.ndarray) -> scipy.sparse.csr_array:

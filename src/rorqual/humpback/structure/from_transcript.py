@@ -50,14 +50,16 @@ def parse_song(transcript: pd.DataFrame, saved: Catalogue, lumping: float = 1.0)
     for each in runs(bout):
         if stream[each].timed:
             cues[each] = timing_cues(stream[each])
-    edges = cut_bouts(units, stream, cues, saved.examples(known)[0])
+    examples = saved.examples(known)[0]
+    edges = cut_bouts(units, stream, cues, examples)
 
-    # To tell types apart, only labels that stand for one unit are alike.
-    by_context = vocabulary.context_likeness(labels, edges, len(names))
-    same = vocabulary.variants(by_name, by_context, vocabulary.substitutions(labels, edges, follows, loose), labels)
-    strict = vocabulary.as_distances(vocabulary.blend(0.3 * by_name, 0.3 * by_context, 0.9 * same))
+    # To tell types apart, labels count mostly as written.
+    by_context = vocabulary.context_likeness(numbers, np.r_[edges, len(labels) + examples.edges[1:]], len(names))
+    strict = vocabulary.as_distances(vocabulary.blend(0.3 * by_name, 0.3 * by_context))
+    by_role = vocabulary.as_distances(vocabulary.blend(0.8 * by_context))
+    learned = vocabulary.Vocabulary(vocabulary.label_parts(names), by_role)
     phrases, known = Phrases(replace(stream, distances=strict), edges), replace(known, distances=strict)
     saved = saved.model_copy(update={"source": "transcript"})
-    found = build_structure(units, phrases, saved, known, LIMIT * lumping, vocabulary.label_parts(names))
+    found = build_structure(units, phrases, saved, known, LIMIT * lumping, learned)
     places = found.units[["phrase", "phrase_type", "theme", "cycle"]].iloc[opens_run.cumsum() - 1]
     return replace(found, units=transcript.join(places.set_axis(rows.index)))

@@ -1,14 +1,15 @@
 """Sort phrases into types: first within each session of song, then across sessions and against known types."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.sparse
 
 from rorqual.humpback.structure.alignment import phrase_distances
-from rorqual.humpback.structure.clustering import membership, merge_groups, steadiest
+from rorqual.humpback.structure.clustering import consensus, membership, merge_groups, steadiest
 from rorqual.humpback.structure.revision import count_parts, revise_groups
 from rorqual.humpback.structure.stream import Phrases, evenly, runs
+from rorqual.humpback.structure.variants import join_variants
+from rorqual.humpback.structure.vocabulary import Vocabulary
 
 EXAMPLES = 12
 """How many phrases stand for a type outside their own batch."""
@@ -16,6 +17,8 @@ EXAMPLES = 12
 _SESSION = 100  # phrases, or two or three songs: so few that singer, range and noise stay much the same
 _BATCH, _BATCH_UNITS = 3000, 30_000  # all pairs are compared within a batch only, so time grows with length
 _CARRIED = 150  # types that a batch is compared with
+_FINE = (0.4, 0.5, 0.6, 0.7, 0.8)  # shares of the limit at which a transcript is first grouped, each in one try
+_JOINED = 0.76  # and the share at which its variants are joined
 _USUAL = 0.35  # the distance between successive phrases of one type, as a share of the limit
 _SPREAD = 0.6  # the share of two groups' own spread that is not held against them
 _ACROSS = 1.4  # scales what is left, to be compared with the limit
@@ -43,7 +46,7 @@ def type_phrases(
     known: Phrases,
     known_type: np.ndarray,
     limit: float,
-    parts: scipy.sparse.csr_array | None = None,
+    vocabulary: Vocabulary | None = None,
 ) -> Typing:
     """Type the phrases of a whole run.
 
@@ -54,7 +57,7 @@ def type_phrases(
         known: Examples of the types from a catalogue or from labels.
         known_type: Their types.
         limit: The mean distance beyond which two groups of phrases are two types.
-        parts: For a transcript, the parts of each label, by which the types are revised.
+        vocabulary: For a transcript. Its phrases are grouped finely, revised by their labels, and then joined.
     """
     typing = Typing(np.full(len(phrases), -1), np.zeros(len(phrases)), np.zeros(len(phrases), bool))
     session, follows = _sessions(bout), np.diff(bout, prepend=-1) == 0
@@ -64,7 +67,7 @@ def type_phrases(
         carried = (known_type < protected) | np.isin(known_type, np.argsort(-sizes, kind="stable")[:_CARRIED])
         batch, types = phrases[rows], known_type[carried]
         found = _type_batch(
-            batch, session[rows], follows[rows], given[rows], known[carried], types, len(sizes), limit, parts
+            batch, session[rows], follows[rows], given[rows], known[carried], types, len(sizes), limit, vocabulary
         )
         typing.type[rows], typing.confidence[rows], typing.transitional[rows] = vars(found).values()
         for new in np.unique(found.type[found.type >= len(sizes)]):
@@ -112,21 +115,21 @@ def _type_batch(
     known_type: np.ndarray,
     first_new: int,
     limit: float,
-    parts: scipy.sparse.csr_array | None,
+    vocabulary: Vocabulary | None,
 ) -> Typing:
-    count, distances = len(phrases), phrase_distances(phrases + known)
-    group = np.arange(len(distances))
-    for rows in runs(session):
-        group[rows] = rows.start + _type_session(distances[rows, rows], given[rows], follows[rows], limit)
-    session, given, follows = (
-        np.pad(session, (0, len(known))),
-        np.r_[given, known_type],
-        np.pad(follows, (0, len(known))),
-    )
-    group[count:] = count + known_type
-    group = merge_groups(_across_sessions(distances, group, session, limit), group, limit, given, follows)
-    if parts is not None:
-        group = revise_groups(count_parts(phrases + known, parts), distances, group, _ADOPT * limit, given, follows)
+    count, every = len(phrases), phrases + known
+    distances, given, follows = phrase_distances(every), np.r_[given, known_type], np.pad(follows, (0, len(known)))
+    if vocabulary is None:
+        group = _group(distances, session, given, follows, limit)
+    else:
+        counts = count_parts(every, vocabulary.parts)
+        by_role = phrase_distances(replace(every, units=replace(every.units, distances=vocabulary.by_role)))
+        tries = []
+        for share in _FINE:
+            group = _group(distances, session, given, follows, share * limit)
+            group = revise_groups(counts, distances, group, _ADOPT * limit, given, follows)
+            tries.append(join_variants(distances, by_role, group, _JOINED * limit, given, follows))
+        group = consensus(np.array(tries), given)
 
     transitional = np.pad(_transitional(phrases, group[:count], follows[:count]), (0, len(known)))
     number = np.full(group.max() + 1, -1)
@@ -139,6 +142,18 @@ def _type_batch(
     types, confidence = _settle(distances, number[group], count, limit)
     confidence[given[:count] >= 0] = 1
     return Typing(types, confidence, _transitional(phrases, types, follows[:count]))
+
+
+def _group(
+    distances: np.ndarray, session: np.ndarray, given: np.ndarray, follows: np.ndarray, limit: float
+) -> np.ndarray:
+    """Group phrases within each session and then across them. The known examples come last, and have no `session`."""
+    count = len(session)
+    group = np.r_[np.arange(count), count + given[count:]]
+    for rows in runs(session):
+        group[rows] = rows.start + _type_session(distances[rows, rows], given[rows], follows[rows], limit)
+    across = _across_sessions(distances, group, np.pad(session, (0, len(group) - count)), limit)
+    return merge_groups(across, group, limit, given, follows)
 
 
 def _type_session(distances: np.ndarray, given: np.ndarray, follows: np.ndarray, limit: float) -> np.ndarray:

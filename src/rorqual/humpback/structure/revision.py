@@ -1,6 +1,6 @@
 """Second thoughts on a transcript's phrase types, from the units that each type is made of.
 
-Alignment treats labels that are usually variants as one, and so misses the places where they tell two types apart.
+Alignment weighs every unit alike, and so misses the few that tell two near types apart.
 Here each type is a multinomial over the labels as written, and the types are the states of a hidden Markov model.
 """
 
@@ -11,7 +11,7 @@ from rorqual.humpback.structure.clustering import membership, steadiest
 from rorqual.humpback.structure.stream import Phrases
 
 _ROUNDS = 5
-_DOUBT = 10  # units of the song at large that are added to each type, so that no unit is impossible in it
+_DOUBT = 25  # units of the song at large that are added to each type, so that no unit is impossible in it
 _DISTANCE, _CHANGE = 10, 5  # in nats: a distance of 1 from a type's members, and a change of type between phrases
 
 

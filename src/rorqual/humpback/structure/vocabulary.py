@@ -2,16 +2,24 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse
 
-from rorqual.humpback.structure.clustering import merge_nearest
 from rorqual.humpback.structure.stream import Distances
 
 MOST_LABELS = 3000
 
-_VARIANT_LIMIT, _VARIANT_ORDER, _NAME_SHARE = 0.27, 0.6, 0.35
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What the labels tell of phrase types, beyond the distances between them as written."""
+
+    parts: scipy.sparse.csr_array
+    """From `label_parts`."""
+    by_role: Distances
+    """Small between labels that come between the same neighbours."""
 
 
 def name_likeness(names: Sequence[str]) -> np.ndarray:
@@ -38,25 +46,6 @@ def context_likeness(labels: np.ndarray, edges: np.ndarray, size: int) -> np.nda
     marked = np.insert(labels, edges, size)
     steps = scipy.sparse.csr_array((np.ones(len(marked) - 1), (marked[:-1], marked[1:])), shape=(size + 1, size + 1))
     return (_cosines(steps.sqrt()) + _cosines(steps.T.sqrt()))[:size, :size] / 2
-
-
-def substitutions(labels: np.ndarray, edges: np.ndarray, follows: np.ndarray, likeness: np.ndarray) -> np.ndarray:
-    """How often the label of each row gives way to that of each column, at one place in two like phrases in a row."""
-    counts = np.zeros_like(likeness)
-    for before, first, last in zip(edges, edges[1:], edges[2:], strict=False):
-        length = min(first - before, last - first)
-        old, new = labels[before : before + length], labels[first : first + length]
-        if follows[first] and (alike := likeness[old, new]).mean() > 0.6:
-            counts[old[alike > 0.4], new[alike > 0.4]] += 1
-    return counts
-
-
-def variants(by_name: np.ndarray, by_context: np.ndarray, swaps: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Whether each two labels stand for one unit: they are named and used alike, or singers swap them both ways."""
-    heard = np.bincount(labels, minlength=len(swaps)).clip(min=1).astype(np.float32)
-    sums = (1 - _NAME_SHARE * by_name - (1 - _NAME_SHARE) * by_context) * heard * heard[:, None]
-    group = merge_nearest(sums, heard, swaps.copy(), np.zeros(len(heard), bool), _VARIANT_LIMIT, _VARIANT_ORDER)
-    return group[:, None] == group
 
 
 def blend(*likenesses: np.ndarray) -> np.ndarray:
