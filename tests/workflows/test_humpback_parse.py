@@ -107,3 +107,43 @@ def test_units_that_never_repeat_give_no_types(tmp_path):
     names = ["".join(letters) for letters in np.random.default_rng(0).choice(list("abcdefgh"), (60, 6))]
     study = parse(tmp_path, pd.DataFrame({"recording": "one", "unit": names, "truth": "", "opens": False}))
     assert set(study.table("phrases.csv")["phrase_type"]) == {"unclear"}
+
+
+def test_other_columns_are_kept_and_each_singer_is_apart(tmp_path):
+    truth = transcript("ABC", singers=2)
+    year = truth["recording"].map({"singer0": "2018", "singer1": "2019"})
+    first_rows = ~year.duplicated()
+    units = truth.assign(
+        recording="tape", Singer=truth["recording"], Year=year.where(first_rows), Theme="x", note="007"
+    )
+    study = parse(tmp_path, units)
+    kept = study.table("units.csv", text=["note"])
+    assert kept[["their_Theme", "note"]].drop_duplicates().to_numpy().tolist() == [["x", "007"]]
+    songs = study.table("phrases.csv")[["singer", "year", "cycle"]].drop_duplicates()
+    assert songs.to_numpy().tolist() == [["singer0", 2018, 1], ["singer1", 2019, 2]]
+
+
+@pytest.mark.parametrize("numbered", [False, True])
+def test_a_column_of_the_transcript_names_the_types(tmp_path, numbered):
+    truth = transcript("ABC", singers=2)
+    number = truth["opens"].cumsum()
+    units = truth.assign(mine=np.where(number <= 2, "Intro", ""), **{"phrase": number} if numbered else {})
+    found = parse(tmp_path, units, label_column="mine").table("units.csv")
+    assert found["phrase"].tolist() == number.tolist()
+    assert (found["phrase_type"] == "Intro").tolist() == (truth["truth"] == "A").tolist()
+
+
+def test_numbered_and_named_phrases_are_cut_as_given(tmp_path):
+    truth = transcript("AB", singers=1)
+    named = truth["opens"].cumsum() <= 2
+    found = parse(tmp_path, truth.assign(mine=np.where(named, "Long", ""), phrase=1), label_column="mine")
+    assert (found.table("units.csv")["phrase"] == 1).tolist() == named.tolist()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"labels": "boxes.txt"}, "has no times"), ({"label_column": "mine"}, "no phrase is named")],
+)
+def test_labels_that_cannot_be_used_are_refused(tmp_path, settings, message):
+    with pytest.raises(rorqual.errors.UsageError, match=message):
+        parse(tmp_path, transcript(), **settings)

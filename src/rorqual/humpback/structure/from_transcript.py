@@ -25,7 +25,7 @@ def parse_song(transcript: pd.DataFrame, saved: Catalogue, lumping: float = 1.0)
         lumping: Scales `LIMIT`.
     """
     rows = transcript.sort_values(["stretch", "stretch_s"], kind="stable")
-    keys = rows[["stretch", "unit", "box"]]
+    keys = rows[["stretch", "unit", "box", "label"]]
     opens_run = ((keys != keys.shift()).any(axis=1) | rows["stretch_s"].notna()).to_numpy(bool)
     units = rows[opens_run].reset_index(drop=True)
     units["bout"] = bout = number_bouts(units)

@@ -195,16 +195,17 @@ def _methods(settings: StructureSettings, *, from_audio: bool) -> str:
     )
     guides = [
         *(["a saved catalogue"] if settings.catalogue else []),
-        *(["phrases labelled by the user"] if settings.labels else []),
+        *(["phrases labelled by the user"] if settings.labels or (settings.label_column and not from_audio) else []),
     ]
     guidance = f"The types were guided by {' and '.join(guides)}." if guides else "No labelled phrases were used."
+    variants = "" if from_audio else " Clusters that held the same place in the song were joined as variants."
     return (
         f"Song was analysed with Rorqual {version('rorqual')}. {source} Each bout of units was cut into phrases by "
         "dynamic programming, which favours cuts that make neighbouring phrases alike under an alignment that allows "
         "units to repeat. Phrases were clustered by the same alignment into types shared by all recordings (lumping "
-        f"{settings.lumping:g}); the number of types was not set. {guidance} A theme is a run of one type, and a new "
-        "cycle starts when the most often returning theme comes back. Which unit opens a phrase, and which theme "
-        "opens a cycle, are conventions."
+        f"{settings.lumping:g}); the number of types was not set.{variants} {guidance} A theme is a run of one type, "
+        "and a new cycle starts when the first theme that returns regularly comes back. Which unit opens a phrase, and "
+        "which theme opens a cycle, are conventions."
     )
 
 
