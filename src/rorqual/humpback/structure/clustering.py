@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse
 
-_DISSENT = 1 / 3  # the share of tries that may part two groups which the consensus joins
+_MAJORITY = 0.5  # asking for more agreement would make a new type of every group that is torn between two
 _DOUBT = 4  # steps between two groups that it takes to half believe their order
 
 
@@ -45,7 +45,7 @@ def consensus(tries: np.ndarray, given: np.ndarray) -> np.ndarray:
     """The groups on which most of several groupings agree. `tries` has a row for each, and `given` is as above."""
     cells, group = np.unique(tries, axis=1, return_inverse=True)
     parted = (cells[:, :, None] != cells[:, None]).mean(axis=0, dtype=np.float32)
-    return merge_groups(parted[np.ix_(group, group)], group, _DISSENT, given, np.zeros(len(group), bool))
+    return merge_groups(parted[np.ix_(group, group)], group, _MAJORITY, given, np.zeros(len(group), bool))
 
 
 def agglomerate(

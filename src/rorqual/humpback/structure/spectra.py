@@ -18,6 +18,7 @@ WIDTHS_HZ = np.maximum(0.06 * BANDS_HZ, RATE / WINDOW)
 _SMOOTH_FRAMES = 5
 _NOISE_STEP_S, _NOISE_SPAN_S = 10, 40
 _LONGEST_UNIT_S = 5  # a band that stays loud for longer is an engine or a disk drive
+_CHANCE_DB, _CHANCE_SPREADS = 1, 2.75  # low, since stray sounds are dropped later but a lost unit changes its phrase
 _MAX_SPREAD_DB = 2.5  # a wider spread is the song's own doing
 
 
@@ -46,7 +47,7 @@ def band_levels(audio: Audio) -> Levels:
     noise, spread = _background(smooth)
     smooth -= noise
     smooth -= ndimage.grey_opening(smooth, size=(int(_LONGEST_UNIT_S / FRAME_S), 1)).clip(min=0)
-    clear = (smooth - 2 - 3 * np.minimum(spread, _MAX_SPREAD_DB)).clip(min=0)
+    clear = (smooth - _CHANCE_DB - _CHANCE_SPREADS * np.minimum(spread, _MAX_SPREAD_DB)).clip(min=0)
     return Levels(spectra.times_s, noise, _decibels(power) - noise, smooth, clear)
 
 
