@@ -47,14 +47,14 @@ def score_units(study: rorqual.Study) -> None:
         print(table.name, f"recall {hit.mean():.2f}, precision {precision:.2f}, ARI {adjusted_rand(*types):.2f}")
 
 
-def noisy_copies(folder: Path) -> Path:
+def noisy_copies(folder: Path, seed: int) -> Path:
     """The songs under simulated sea noise 1.5 times as strong as their own quiet moments."""
     folder.mkdir()
     for table in SONGS.glob("*.phrases.txt"):
         (audio,) = (path for path in SONGS.glob(table.name.replace("phrases.txt", "*")) if path.suffix != ".txt")
         samples, rate = soundfile.read(audio)
         quiet = np.percentile(samples[: len(samples) // rate * rate].reshape(-1, rate // 2).std(axis=1), 20)
-        noise = ocean_noise(len(samples) / rate, rate)
+        noise = ocean_noise(len(samples) / rate, rate, seed=seed)
         soundfile.write(folder / f"{audio.stem}.wav", samples + 1.5 * quiet / noise.std() * noise, rate, "FLOAT")
         shutil.copy(table, folder)
     return folder
@@ -72,25 +72,35 @@ def score_timed_transcript(name: str, folder: Path) -> None:
     print(score("phrases", folder, folder / "phrases.csv")["recordings"])
 
 
+def parse_and_score(truth: pd.DataFrame, work: Path) -> tuple[rorqual.Study, dict]:
+    truth.to_csv(work / "truth.csv", index=False)
+    truth[["recording", "unit"]].to_csv(work / "units.csv", index=False)
+    study = rorqual.humpback_parse(work / "units.csv", work / "parsed")
+    return study, score("transcript", work / "truth.csv", study.file("units.csv"))
+
+
 def score_untimed_transcript(work: Path) -> None:
     truth = pd.read_csv(TRANSCRIPTS / "owen2019.csv")
-    half = pd.factorize(truth["recording"])[0] % 2
-    for name, rows in {"owen2019": truth, "one half": truth[half == 0], "other half": truth[half == 1]}.items():
-        rows.to_csv(work / "truth.csv", index=False)
-        rows[["recording", "unit"]].to_csv(work / "units.csv", index=False)
-        study = rorqual.humpback_parse(work / "units.csv", work / name)
-        units, phrases = study.table("units.csv"), study.table("phrases.csv")
-        slashed = rows["true_type"].str.contains("/").groupby(units["phrase"].to_numpy()).mean().to_numpy() > 0.5
-        flagged = phrases["transitional"].astype(str).str.lower().to_numpy() == "true"
-        counts = f"{slashed.sum()} transitional, {flagged.sum()} flagged, {(slashed & flagged).sum()} both"
-        print(name, score("transcript", work / "truth.csv", study.file("units.csv")), counts)
+    study, scores = parse_and_score(truth, work)
+    units, phrases = study.table("units.csv"), study.table("phrases.csv")
+    slashed = truth["true_type"].str.contains("/").groupby(units["phrase"]).mean().to_numpy() > 0.5
+    flagged = phrases["transitional"].to_numpy()
+    print(
+        "owen2019", scores, f"{slashed.sum()} transitional, {flagged.sum()} flagged, {(slashed & flagged).sum()} both"
+    )
+    rng, recordings = np.random.default_rng(2019), truth["recording"].unique()
+    for parts, draws in (2, 4), (8, 1):
+        subsets = [each for _ in range(draws) for each in np.array_split(rng.permutation(recordings), parts)]
+        table = pd.DataFrame([parse_and_score(truth[truth["recording"].isin(each)], work)[1] for each in subsets])
+        print(f"{len(subsets)} random 1/{parts}s", table.agg(["mean", "min", "max"]).round(3).to_dict())
 
 
 def main(work: Path) -> None:
     score_units(segment_and_score(SONGS, work / "as recorded"))
     score("two-cycles", SONGS, work / "spliced")
     segment_and_score(work / "spliced", work / "two cycles")
-    segment_and_score(noisy_copies(work / "noisy"), work / "in noise")
+    for seed in range(3):
+        segment_and_score(noisy_copies(work / f"noisy {seed}", seed), work / f"in noise {seed}")
     soundfile.write(work / "sea.wav", ocean_noise(3600, 8000), 8000)
     print("songless", rorqual.humpback_segment([*SONGLESS, work / "sea.wav"], work / "none", jobs=1).summary["song_s"])
     monterey = rorqual.humpback_segment(sorted(SONGS.glob("HBSe*.flac")), work / "monterey", jobs=1).path
