@@ -49,11 +49,22 @@ def test_the_papers_detectors_score_clear_song_highest(model):
     assert share_near(simulation.truth["time_s"], best_s) > 0.95
 
 
-def test_finds_song_in_one_minute_files():
-    simulation = simulate("mediterranean", 3600, snr_db=18.8)  # 8 dB over the noise at 15 to 25 Hz
-    minutes = simulation.audio.samples.reshape(60, -1)
+@pytest.mark.parametrize("snr_db", [15, 18.8], ids=["8 dB as published", "8 dB in band"])
+def test_finds_faint_song_in_one_minute_files(snr_db):
+    simulation = simulate("mediterranean", 6 * 3600, snr_db)
+    minutes = simulation.audio.samples.reshape(360, -1)
     found = [detect(Audio(samples, 200, 200)) + 60 * minute for minute, samples in enumerate(minutes)]
     assert share_near(simulation.truth["time_s"], np.concatenate(found)) > 0.95
+
+
+def test_a_groaning_mooring_is_not_a_back_beat():
+    rng = np.random.default_rng(0)
+    samples, time_s = rng.normal(0, 1, 600 * 200), np.arange(180) / 200
+    for first in rng.integers(len(samples) - len(time_s), size=30):
+        pitch_hz, strengths = rng.normal(18, 0.4), 2.5 * np.array([1, *rng.uniform(0.1, 0.4, 3)])
+        groan = strengths @ np.sin(2 * np.pi * pitch_hz * np.outer([1, 2, 3, 4], time_s))
+        samples[first : first + len(time_s)] += groan * np.hanning(len(time_s))
+    assert len(detect(Audio(samples.astype(np.float32), 200, 200))) == 0
 
 
 def test_other_sounds_seldom_pass_for_song():

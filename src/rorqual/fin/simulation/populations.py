@@ -1,6 +1,6 @@
 """What each population sings: its two notes, their order and their intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -59,6 +59,23 @@ POPULATIONS = {
         intervals_s=((25.0, 24.0), (29.0, 25.0)),
     ),
 }
+
+
+def variant(rng: np.random.Generator, population: Population) -> Population:
+    """A population's song as it might be in another year: a little higher or lower, and faster or slower."""
+    shift_hz, tempo = rng.normal(0, 0.5), log_uniform(rng, 0.8, 1.2)
+    high, low = (
+        replace(
+            note,
+            start_hz=note.start_hz + shift_hz + rng.normal(0, 0.5),
+            end_hz=note.end_hz + shift_hz,
+            duration_s=note.duration_s * rng.uniform(0.85, 1.15),
+        )
+        for note in population.notes
+    )
+    (aa, ab), (ba, bb) = np.multiply(population.intervals_s, tempo)
+    jitter_s = log_uniform(rng, 0.1, 0.7)
+    return replace(population, notes=(high, low), intervals_s=((aa, ab), (ba, bb)), jitter_s=jitter_s)
 
 
 def random_note(rng: np.random.Generator, peak_hz: float, span_hz: float) -> Note:

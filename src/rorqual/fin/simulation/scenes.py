@@ -10,7 +10,7 @@ from rorqual.fin import RATE
 from rorqual.fin.labels import LabelledAudio
 from rorqual.fin.simulation.interferers import interfere
 from rorqual.fin.simulation.noise import GRID_HZ, on_bins, random_ocean
-from rorqual.fin.simulation.populations import POPULATIONS, random_population
+from rorqual.fin.simulation.populations import POPULATIONS, random_population, variant
 from rorqual.fin.simulation.propagation import add_singer
 from rorqual.fin.simulation.signals import amplitude, band, filtered, frequencies, log_uniform, wander, white
 
@@ -25,6 +25,8 @@ UNSURE_DB = 2.0
 
 _LENGTH = SCENE_S * RATE
 _HZ = frequencies(_LENGTH)
+# Mediterranean notes are narrow, so they are the hardest to tell from other blips and need the most examples.
+_STYLES = {"any": 0.72, "mediterranean": 0.2, "atlantic": 0.04, "pacific": 0.04}
 _SOURCE_RATES = {200: 0.45, 125: 0.03, 100: 0.38, 80: 0.03, 62.5: 0.03, 50: 0.08}
 
 
@@ -55,8 +57,8 @@ def _add_whales(rng: np.random.Generator, track: np.ndarray, singers: int, noise
     """Mix in the singers, and return a row for each arrival: its time, and its level over what counts as a pulse."""
     songs = []
     for _ in range(singers):
-        named = rng.random() < 0.12
-        population = POPULATIONS[rng.choice(list(POPULATIONS))] if named else random_population(rng)
+        style = rng.choice(list(_STYLES), p=list(_STYLES.values()))
+        population = variant(rng, POPULATIONS[style]) if style in POPULATIONS else random_population(rng)
         songs.append(add_singer(rng, track, population, _song_level_db(rng), noise))
     levels_db = [np.quantile(rows[:, 1], 0.8) if len(rows) else 0 for rows in songs]
     loudest_db = max(levels_db, default=0)
@@ -92,6 +94,6 @@ def _record(rng: np.random.Generator, sound: np.ndarray, passband: np.ndarray, s
         # Audio that was filtered or upsampled is empty above a band that its rate does not reveal.
         sound += white(rng, _LENGTH) * amplitude(rng.uniform(-70, -20))
         source_rate = RATE
-    if rng.random() < 0.18:
+    if rng.random() < 0.26:
         sound = sound[: round((60 if rng.random() < 0.6 else log_uniform(rng, 4, 120)) * RATE)]
     return Audio(sound.astype(np.float32), RATE, source_rate)

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 SCENES = 24_000
 STEPS = 28_000
-THRESHOLD = 0.9
+THRESHOLD = 0.85
 """Chosen on the development recordings."""
 PAPER_SCENES = 1_500
 PAPER_ANNOTATIONS = (790, 4_786)
