@@ -147,3 +147,18 @@ def test_numbered_and_named_phrases_are_cut_as_given(tmp_path):
 def test_labels_that_cannot_be_used_are_refused(tmp_path, settings, message):
     with pytest.raises(rorqual.errors.UsageError, match=message):
         parse(tmp_path, transcript(), **settings)
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "groups"),
+    [
+        ("date", ["25/12/2015", "13/01/2016", "20/12/2016"], {"2015/16": 2, "2016/17": 1}),
+        ("year", ["2015", "2015", ""], {"2015": 2}),
+    ],
+)
+def test_a_transcripts_dates_reach_compare(tmp_path, column, values, groups):
+    truth = transcript()
+    study = parse(tmp_path, truth.assign(**{column: [values[int(name[-1])] for name in truth["recording"]]}))
+    with mock.patch("rorqual.workflows.humpback_compare.write_comparison_report"):
+        found = rorqual.humpback_compare(study.path, tmp_path / "compared", bootstraps=20).summary["groups"]
+    assert {name: group["singers"] for name, group in found.items() if name[0].isdigit()} == groups

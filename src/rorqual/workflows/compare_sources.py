@@ -71,7 +71,7 @@ def read_sources(inputs: Inputs, settings: LabelSettings, problems: list[Problem
     sources = []
     for path in paths:
         try:
-            sources.append(_read_study(path) if path.is_dir() else _read_table(path, settings, problems))
+            sources.append(_read_study(path, settings) if path.is_dir() else _read_table(path, settings, problems))
         except RorqualError as error:
             if len(paths) == 1:
                 raise
@@ -127,17 +127,18 @@ def _may_hold_phrases(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES and not set(path.name.lower().split(".")[1:]) & (KINDS - {"phrases"})
 
 
-def _read_study(path: Path) -> Source:
+def _read_study(path: Path, settings: LabelSettings) -> Source:
     catch_up(path)
     study = Study(path)
     if study.command not in _STUDIES:
         raise UsageError(f"{path}: a '{study.command}' study has no phrases; give one of humpback segment or parse")
-    rows = study.table("phrases.csv")
+    rows = study.table("phrases.csv", text=["singer", "season", "year", "date"])
     rows = rows[~rows["phrase_type"].isin(_UNSURE)]
     if rows.empty:
         raise _NoPhrases(f"{path}: the study found no phrases")
     units = study.table("units.csv") if study.command == "humpback parse" else None
-    phrases = _phrases(rows, rows["phrase_type"], rows.get("time"), path)
+    dated = study.command == "humpback parse" and "date" in rows
+    phrases = _phrases(rows, rows["phrase_type"], _times(rows[["date"]], settings) if dated else rows.get("time"), path)
     if study.command == "humpback segment":
         recorders = study.table("effort.csv").groupby("stretch")["recorder"].first()
         phrases = phrases.assign(stretch=rows["stretch"], recorder=rows["stretch"].map(recorders))

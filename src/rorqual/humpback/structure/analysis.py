@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_uppercase
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from rorqual.humpback.structure.boundaries import find_phrases, habit_cues
 from rorqual.humpback.structure.catalogue import Catalogue, Example, PhraseType, Unit
@@ -17,7 +16,7 @@ from rorqual.humpback.structure.phrase_types import EXAMPLES, choose_examples, t
 from rorqual.humpback.structure.stream import Phrases, Stream, evenly, runs
 from rorqual.humpback.structure.themes import UNCLEAR, number_themes
 from rorqual.humpback.structure.vocabulary import Vocabulary
-from rorqual.settings import Settings, as_paths
+from rorqual.settings import Paths, Settings
 
 _BOUT_BREAK_S = 30
 _GUIDES = 200  # known phrases that guide the cuts, at most
@@ -28,18 +27,13 @@ class StructureSettings(Settings):
     catalogue: Path | None = Field(
         default=None, description="A saved catalogue, or its study. Its types keep their names; others are flagged."
     )
-    labels: tuple[Path, ...] = Field(
+    labels: Paths = Field(
         default=(), description="Raven or other tables in which you boxed and named some phrases, to guide the types."
     )
     label_column: str | None = Field(default=None, description="The column of names in --labels. Else the likeliest.")
     lumping: float = Field(
         default=1.0, ge=0.1, le=3, description="Above 1 gives fewer, broader phrase types; below 1, more and finer."
     )
-
-    @field_validator("labels", mode="before")
-    @classmethod
-    def _one_or_several(cls, given: Any) -> list[str]:
-        return as_paths(given)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ from rorqual.humpback.structure.alignment import phrase_distances
 from rorqual.humpback.structure.clustering import membership
 from rorqual.humpback.structure.description import FEATURES, sound_distances
 from rorqual.humpback.structure.stream import Distances, Phrases, Stream
-from rorqual.humpback.structure.unit_types import without_rhythm
 from rorqual.settings import PathLike
 
 FILE = "catalogue.json"
@@ -120,10 +119,3 @@ def type_distances(first: Catalogue, second: Catalogue) -> pd.DataFrame:
         sums = membership(rows) @ phrase_distances(ours, theirs) @ membership(columns).T
         means = sums / np.outer(np.bincount(rows), np.bincount(columns))
     return pd.DataFrame(means, *([each.name for each in catalogue.phrase_types] for catalogue in (first, second)))
-
-
-def unit_distances(first: Catalogue, second: Catalogue) -> pd.DataFrame:
-    """The same for their unit types."""
-    ours, theirs = (without_rhythm(by_sound(each.unit_types)) for each in (first, second))
-    names = ([each.name for each in catalogue.unit_types] for catalogue in (first, second))
-    return pd.DataFrame(ours.unlike(theirs), *names)
