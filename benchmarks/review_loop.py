@@ -74,9 +74,11 @@ def loop(name: str, model: str, data: Path, folder: Path, **options: object) -> 
 def main(data: Path) -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
+        poor = another_seas_model(folder)
         rows = [
+            loop("another sea's", poor, data, folder / "d"),
             # With simulated examples it would improve whatever the person decided.
-            loop("another sea's", another_seas_model(folder), data, folder / "a", simulated=0),
+            loop("the same, with `--simulated 0`", poor, data, folder / "a", simulated=0),
             loop("`paper`", "paper", data, folder / "b"),
             loop("`default`", "default", data, folder / "c"),
         ]
