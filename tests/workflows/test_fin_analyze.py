@@ -330,6 +330,15 @@ def test_a_site_is_renamed_in_every_table_and_for_good(detected, tmp_path, cli, 
         rorqual.fin_analyze(copy, copy, rename_site={"reef": "Bank"})
 
 
+def test_a_tables_sites_are_renamed_but_never_joined(tmp_path):
+    table = save(tmp_path / "t.csv", train(song=1, site="north"), train(400 * 86400, song=1, site="south"))
+    study = rorqual.fin_analyze(table, tmp_path / "a", rename_site={"north": "Reef"})
+    assert {name: group["songs"] for name, group in study.summary["groups"].items()} == {"Reef": 1, "south": 1}
+    for source, old in ((table, "north"), (study.path, "Reef")):
+        with pytest.raises(rorqual.UsageError, match="cannot join a table's sites as south"):
+            rorqual.fin_analyze(source, tmp_path / "b", rename_site={old: "south"})
+
+
 def test_two_studies_pulses_that_were_pasted_together_are_not_linked_to_each_other(tmp_path):
     def pulses(first_s, interval_s, site):
         return train(first_s, 8, interval_s, site=site, stretch=0, stretch_s=5 + interval_s * np.arange(8))

@@ -57,7 +57,7 @@ class AnalysisSettings(StatisticsSettings):
 class FinAnalyzeSettings(AnalysisSettings, TableSettings, ComputeSettings):
     site: str = Field(default="", description="The site of pulses that name none.")
     rename_site: dict[str, str] = Field(
-        default_factory=dict, description="Give a site another name, or that of another site to join them: OLD=NEW."
+        default_factory=dict, description="Give a site another name, or join it to another study's: OLD=NEW."
     )
     timezone: str = Field(
         default="UTC", description="The zone of a table's times that state none, such as Europe/Paris."
@@ -144,6 +144,11 @@ def _rename_sites(source: Source, settings: FinAnalyzeSettings) -> FinAnalyzeSet
     if absent := sorted(new.keys() - sites):
         known = ", ".join(sorted(sites - {""})[:50]) or "none"
         raise UsageError(f"--rename-site {absent[0]}: no site has that name. The sites are: {known}")
+    # By now a table's songs, bouts and repeated pulses have been told apart by its sites.
+    tabled = source.pulses["site"][source.pulses["table"].notna()].unique() if "table" in source.pulses else []
+    names = [new.get(site, site) for site in sites]
+    if joined := sorted(name for site in tabled if names.count(name := new.get(site, site)) > 1):
+        raise UsageError(f"--rename-site cannot join a table's sites as {joined[0]}. Correct them in the table.")
     source.rename("site", new)
     return settings.model_copy(update={"site": new.get(settings.site, settings.site)})
 
