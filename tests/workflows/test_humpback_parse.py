@@ -133,6 +133,22 @@ def test_a_column_of_the_transcript_names_the_types(tmp_path, numbered):
     assert (found["phrase_type"] == "Intro").tolist() == (truth["truth"] == "A").tolist()
 
 
+def test_the_blanks_that_r_writes_are_neither_facts_nor_names(tmp_path):
+    truth = transcript("ABC", singers=2)
+    first, named = ~truth["recording"].duplicated(), truth["opens"].cumsum() <= 2
+    sparse = {"year": np.where(first, "2005", "NA"), "singer": np.where(first, truth["recording"], "NA")}
+    study = parse(tmp_path, truth.assign(mine=np.where(named, "Intro", "NA"), **sparse), label_column="mine")
+    assert study.table("cycles.csv")["theme_order"].tolist() == ["Intro A B"] * 2
+    phrases = study.table("phrases.csv")
+    assert (phrases["year"] == 2005).all() and phrases["singer"].equals(phrases["recording"])
+
+
+def test_a_name_on_a_phrases_first_row_alone_is_refused(tmp_path):
+    truth = transcript("AB", singers=1)
+    with pytest.raises(rorqual.RorqualError, match=r"line 2.*names one unit alone"):
+        parse(tmp_path, truth.assign(mine=np.where(truth.index == 0, "Intro", "")), label_column="mine")
+
+
 def test_numbered_and_named_phrases_are_cut_as_given(tmp_path):
     truth = transcript("AB", singers=1)
     named = truth["opens"].cumsum() <= 2

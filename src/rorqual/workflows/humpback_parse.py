@@ -15,8 +15,8 @@ from rorqual.humpback.structure.from_transcript import parse_song
 from rorqual.report.humpback.structure import write_structure_report
 from rorqual.settings import Inputs, PathLike, as_paths, matching_paths, takes
 from rorqual.study import Study, open_study
-from rorqual.tables import find_column
-from rorqual.tables.columns import name_key
+from rorqual.tables import cell_error, find_column
+from rorqual.tables.columns import MISSING, name_key
 from rorqual.workflows.humpback_structure import read_labels, with_labels, write_structure
 
 _UNNAMED = "?"
@@ -97,6 +97,10 @@ def _read_transcript(path: Path, settings: ParseSettings) -> pd.DataFrame:
     if len(rows) and ((rows[unit] == "").all() or (names and rows[names].equals(rows[unit]))):
         raise RorqualError(f"{path}: no column names the units. Say which does with --column unit=NAME.")
     sources = {fact: column for fact, spellings in _FACTS.items() if (column := find_column(rows, *spellings))}
+    for column in {names, *sources.values()} - {None, sources.get("site")}:  # NA may be the North Atlantic
+        rows[column] = rows[column].mask(rows[column].isin(MISSING), "")
+    if names and (lone := _named_alone(rows[names])).any():
+        raise cell_error(rows, names, lone, "names one unit alone. Write the name beside every unit of its phrase.")
     # People often write a recording's facts on its first row alone.
     facts = rows[list(sources.values())].set_axis(list(sources), axis=1).replace("", None)
     facts = facts.groupby(rows["recording"]).ffill().groupby(rows["recording"]).bfill().fillna("")
@@ -116,3 +120,7 @@ def _read_transcript(path: Path, settings: ParseSettings) -> pd.DataFrame:
     others = rows.drop(columns=[*_PLACE, "label", unit, *sources.values()])
     taken = {*map(name_key, [*_OURS, *_FACTS])}
     return units.join(others.rename(columns=lambda name: f"their_{name}" if name_key(name) in taken else name))
+
+
+def _named_alone(names: pd.Series) -> pd.Series:
+    return (names != "") & (names.shift(fill_value="") == "") & (names.shift(-1, fill_value="") == "")
