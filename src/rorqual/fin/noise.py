@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+from scipy import fft
 
 from rorqual.dsp.audio import Audio, Columns
 
@@ -26,7 +27,7 @@ def noise_levels(audio: Audio) -> Columns:
     size = round(audio.rate)
     frames = audio.samples[: len(audio.samples) // size * size].reshape(-1, size)
     window = np.hanning(size + 1)[:-1].astype(np.float32)
-    power = np.abs(np.fft.rfft(frames * window)[:, SPECTRUM_HZ]) ** 2
+    power = np.abs(fft.rfft(frames * window)[:, SPECTRUM_HZ]) ** 2
 
     block = (audio.begin_s + np.arange(len(frames)) + 0.5) // BLOCK_S
     edges = np.append(np.unique(block, return_index=True)[1], len(frames))

@@ -7,6 +7,7 @@ The band from 8 to 39 Hz is moved down to 31.25 complex samples a second, where 
 import functools
 
 import numpy as np
+from scipy import fft
 
 from rorqual.dsp.audio import Audio, Columns
 from rorqual.fin.measurement.windows import band_edges, bell, cut_windows, decibels, quantile_where
@@ -35,7 +36,7 @@ def measure(audio: Audio, times_s: np.ndarray, earliest_s: np.ndarray, latest_s:
     length = round(WINDOW_S * audio.rate)
     windows, begin_s = cut_windows(audio, times_s, length)
     middle_s = begin_s + WINDOW_S / 2
-    baseband = np.fft.ifft(np.fft.rfft(windows, norm="forward")[:, FIRST_BIN:][:, :LENGTH], norm="forward")
+    baseband = fft.ifft(fft.rfft(windows, norm="forward")[:, FIRST_BIN:][:, :LENGTH], norm="forward")
 
     far_s = middle_s[:, None] + FAR_S
     recorded = (far_s >= 0.4) & (far_s <= audio.duration_s - 0.4)
