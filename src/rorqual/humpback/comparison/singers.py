@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rorqual.errors import Problem
+from rorqual.humpback.channels import inside_better
 
 _SESSION_GAP_S = 1800  # after this long a silence, nothing says that the singer is the same
 _OVERLAP_S = 5  # times in names are often a second or two off
@@ -47,24 +48,15 @@ def without_second_channels(phrases: pd.DataFrame, max_pause_s: float, problems:
     """Leave out a session if a fuller one on another channel has the same phrases at the same moments."""
     file = ["group", "recording", "given"]
     phrases = phrases.reset_index(drop=True)
-    rows = phrases.assign(
-        row=phrases.index, given=phrases["singer"], middle_s=phrases[["begin_s", "end_s"]].mean(axis=1)
-    )
+    rows = phrases.assign(row=phrases.index, given=phrases["singer"])
     if rows.groupby(file)["channel"].nunique().max() < 2:
         return phrases
     rows = number_singers(rows, max_pause_s)
     rows["session"] = rows.groupby(["singer", "channel"], sort=False, dropna=False).ngroup()
     sizes = rows["session"].value_counts(sort=False)
     rows["rank"] = rows["session"].map(sizes.rank(method="first", ascending=False))
-    timed, same = rows.dropna(subset="middle_s").sort_values("middle_s"), [*file, "phrase_type"]
-    echoed = set[int]()
-    for channel, own in timed.groupby("channel"):
-        others = timed.loc[timed["channel"] != channel, [*same, "middle_s", "rank", "row"]]
-        own = own[[*same, "middle_s", "rank", "begin_s", "end_s"]]
-        near = pd.merge_asof(others, own, "middle_s", by=same, direction="nearest", suffixes=("", "_own"))
-        inside = near["middle_s"].between(near["begin_s"], near["end_s"])
-        echoed.update(near.loc[inside & (near["rank_own"] < near["rank"]), "row"])
-    repeats = rows[rows["row"].isin(echoed).groupby(rows["session"]).transform("mean") > _IN_UNISON]
+    rows["echoed"] = inside_better(rows, [*file, "phrase_type"])
+    repeats = rows[rows.groupby("session")["echoed"].transform("mean") > _IN_UNISON]
     for (recording, channel), count in repeats.groupby(["recording", "channel"]).size().items():
         cause = f"{count:,} phrases of channel {channel:g} are left out, since another channel holds the same singer"
         problems.append(Problem(recording, "repeated", cause))

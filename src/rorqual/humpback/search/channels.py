@@ -3,23 +3,17 @@
 import numpy as np
 import pandas as pd
 
+from rorqual.humpback.channels import inside_better
+
 
 def heard_elsewhere(matches: pd.DataFrame, effort: pd.DataFrame) -> np.ndarray:
     """Whether each match's middle lies in a better match on another channel. The matches come best first."""
-    repeated = np.zeros(len(matches), bool)
     if effort["channel"].nunique() < 2:
-        return repeated
-    rows = _on_clocks(matches, "time", matches["begin_s"], effort).assign(channel=matches["channel"], row=matches.index)
-    rows["end"] = rows["begin"] + matches["end_s"] - matches["begin_s"]
-    rows["middle"] = (rows["begin"] + rows["end"]) / 2
+        return np.zeros(len(matches), bool)
+    rows = _on_clocks(matches, "time", matches["begin_s"], effort).assign(channel=matches["channel"])
+    rows["begin_s"], rows["end_s"] = rows["begin"], rows["begin"] + matches["end_s"] - matches["begin_s"]
     rows["rank"] = (~matches["heard"]).rank(method="first")  # a review may have a weaker match count as heard
-    by_middle = rows.sort_values("middle")
-    for channel, own in by_middle.groupby("channel"):
-        others = by_middle.loc[by_middle["channel"] != channel, ["clock", "middle", "rank", "row"]]
-        near = pd.merge_asof(others, own, "middle", by="clock", direction="nearest", suffixes=("", "_own"))
-        inside = near["middle"].between(near["begin"], near["end"]) & (near["rank_own"] < near["rank"])
-        repeated |= matches.index.isin(near.loc[inside, "row"])
-    return repeated
+    return inside_better(rows, ["clock"])
 
 
 def searched_s(effort: pd.DataFrame) -> float:
