@@ -10,6 +10,7 @@ from pydantic import Field
 
 from rorqual.annotations.names import stem_of
 from rorqual.errors import UsageError
+from rorqual.humpback.spellings import ORIGIN_COLUMNS
 from rorqual.recordings import ReadSettings, start_from_name
 from rorqual.recordings.deployments import assign_deployments
 from rorqual.recordings.settings import TimeFormat
@@ -18,7 +19,6 @@ from rorqual.recordings.times.names import read_name
 from rorqual.settings import Settings
 from rorqual.tables import cell_error, find_column, read_table
 
-_FACTS = {"site": ("site", "location"), "season": ("season", "year"), "singer": ("singer",)}
 _DAY_IN_NAME = (
     (r"(?<!\d)\d{6}[-_T]\d{4}(?!\d)", "%y%m%d%H%M"),
     (r"(?<!\d)(?:19|20)\d\d([-_]?)\d\d\1\d\d(?!\d)", "%Y%m%d"),
@@ -137,7 +137,7 @@ def _from_metadata(files: pd.DataFrame, path: Path | None) -> pd.DataFrame:
         return pd.DataFrame()
     table = read_table(path, expect=["recording", "site", "year", "singer"])
     key = find_column(table, "recording", "file", "study", "table", required=True)
-    columns = {theirs: ours for ours, names in _FACTS.items() if (theirs := find_column(table, *names))}
+    columns = {theirs: ours for ours, names in ORIGIN_COLUMNS.items() if (theirs := find_column(table, *names))}
     if not columns:
         raise UsageError(f"{path}: has no column site, year or singer")
     facts = table[list(columns)].rename(columns=columns).set_axis(table[key].map(stem_of))

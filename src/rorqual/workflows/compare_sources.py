@@ -13,6 +13,7 @@ from rorqual.annotations import read_annotations
 from rorqual.annotations.names import KINDS
 from rorqual.annotations.pairing import SUFFIXES
 from rorqual.errors import Problem, RorqualError, UsageError
+from rorqual.humpback.spellings import ORIGIN_COLUMNS
 from rorqual.humpback.structure.themes import UNCLEAR
 from rorqual.settings import Inputs, as_paths, matching_paths
 from rorqual.study import Study
@@ -23,13 +24,7 @@ from rorqual.workflows.phrase_refresh import catch_up
 
 _STUDIES = ("humpback segment", "humpback parse", "humpback topics")
 _TYPE_COLUMNS = ("phrase_type", "label", "annotation", "category", "type", "phrase", "theme")
-_TEXT = {
-    "site": ("site", "location"),
-    "season": ("season", "year"),
-    "singer": ("singer",),
-    "recorder": ("recorder",),
-    "given_cycle": ("cycle", "song_cycle"),
-}
+_TEXT = ORIGIN_COLUMNS | {"recorder": ("recorder",), "given_cycle": ("cycle", "song_cycle")}
 _UNSURE = ("", "?", UNCLEAR)
 
 

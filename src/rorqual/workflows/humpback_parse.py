@@ -9,6 +9,7 @@ from pydantic import Field
 
 from rorqual.annotations import read_annotations
 from rorqual.errors import RorqualError, UsageError
+from rorqual.humpback.spellings import ORIGIN_COLUMNS
 from rorqual.humpback.structure.analysis import StructureSettings
 from rorqual.humpback.structure.catalogue import Catalogue, load_catalogue
 from rorqual.humpback.structure.from_transcript import parse_song
@@ -22,10 +23,8 @@ from rorqual.workflows.humpback_structure import read_labels, with_labels, write
 _UNNAMED = "?"
 _PLACE = ["recording", "channel", "begin_s", "end_s", "low_hz", "high_hz"]
 _SINGING = ["site", "singer", "season", "year"]  # where one of these changes, another song begins
-_FACTS = {
-    "site": ("site", "location"),
-    "singer": ("singer",),
-    "season": ("season",),
+_FACTS = ORIGIN_COLUMNS | {
+    "season": ("season",),  # a transcript keeps its year apart
     "year": ("year",),
     "date": ("date", "Begin Date", "Begin Date Time"),
 }
