@@ -134,6 +134,7 @@ def add_runs(report: Report, findings: Findings) -> None:
         )
     axes.set(xlabel="Rank", ylabel="Runs", ymargin=0.12)
     axes.set_xticks([tick for tick in (1, 2, 5, 10, 20, 50, 100, 200) if tick <= len(runs)])
+    axes.locator_params("y", subs=(1, 2, 5), numticks=20)  # the counts may lie between two powers of ten
     style.plain_ticks(axes.xaxis)
     style.plain_ticks(axes.yaxis)
     axes.legend()
