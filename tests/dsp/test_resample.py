@@ -37,6 +37,25 @@ def test_aliases_are_80_db_down(source, rate):
             assert np.abs(kept).max() < 1e-4, hz
 
 
+@pytest.mark.parametrize("source", [3600, 4320, 8000, 11520, 34560, 46080])
+def test_every_range_that_the_first_stage_folds_is_80_db_down(source):
+    for centre_hz in {source / factor for factor in range(5, 400) if 720 <= source / factor < 1440}:
+        time_s = np.arange(6 * source) / source
+        sweep = np.sin(2 * np.pi * ((centre_hz - 120) * time_s + 20 * time_s**2)).astype(np.float32)
+        assert np.abs(resample(sweep, source, 200)[150:-150]).max() < 1e-4, centre_hz
+
+
+@given(st.lists(st.tuples(st.integers(0, 30000), st.booleans()), max_size=8))
+def test_files_of_16_and_24_bits_join_without_a_click(cuts):
+    samples = np.random.default_rng(4).normal(500, 3000, 30000).astype(np.int16)
+    blocks = np.split(samples, sorted(at for at, _ in cuts))
+    mixed = [
+        block / np.float32(32768) if wide else block
+        for block, (_, wide) in zip(blocks, [*cuts, (0, False)], strict=True)
+    ]
+    np.testing.assert_allclose(resample_blocks(mixed, 50000, 200), resample(samples, 50000, 200), atol=2e-5)
+
+
 @pytest.mark.parametrize("source", [249.99998, 8000, 44100])
 def test_noise_equals_the_reference_to_the_end_of_a_long_recording(source):
     noise = np.random.default_rng(1).normal(size=200 * 300).astype(np.float32)
