@@ -45,7 +45,7 @@ def test_sixteen_bits_come_unconverted_in_blocks_of_bounded_size(tmp_path, suffi
     stretch = clip(write(tmp_path / f"a.{suffix}", noise(600_000)), 0, np.inf)
     sizes = [block.nbytes for block in stretch.blocks([]) if block.dtype == np.int16]
     assert sum(sizes) == 1_200_000
-    assert max(sizes) < 1_000_000
+    assert max(sizes) <= 1 << 20
 
 
 @given(

@@ -26,7 +26,7 @@ class DeadTime:
         for block in self._blocks:
             if not len(block):
                 continue
-            if block.dtype.kind == "f" and not -_LARGEST < block.min() <= block.max() < _LARGEST:
+            if block.dtype.kind == "f" and not _all_valid(block):
                 block = self._without_invalid(block, frames)
             runs, run_begin = _constant_runs(block, frames, held, run_begin, self._min_run)
             self.spans += map(tuple, runs.tolist())
@@ -42,6 +42,14 @@ class DeadTime:
             block[near[0] : near[-1] + 1] = 0
             self.spans.append((origin + int(near[0]), origin + int(near[-1]) + 1))
         return block
+
+
+@numba.njit(cache=True, nogil=True)
+def _all_valid(block: np.ndarray) -> bool:
+    valid = True
+    for i in range(len(block)):
+        valid &= abs(block[i]) < np.float32(_LARGEST)
+    return valid
 
 
 @numba.njit(cache=True, nogil=True)

@@ -9,8 +9,7 @@ import numpy as np
 from rorqual.recordings.formats.header import Blocks
 from rorqual.recordings.storage import File
 
-BLOCK_BYTES = 1 << 19  # Small enough to stay in the processor's cache for the next step.
-_LEAD = 8  # Spare bytes before the samples, so that 24 bits can be read as the top of 32.
+BLOCK_BYTES = 1 << 20  # Small enough to stay in the processor's cache for the next step.
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,34 +28,37 @@ class Pcm:
 
     def read(self, file: File, channel: int, first_frame: int, frames: int) -> Blocks:
         """Yield int16 as it is stored, and any other width as float32."""
-        block = min(frames, BLOCK_BYTES // self.frame_bytes)
-        buffer = np.empty(_LEAD + block * self.frame_bytes, np.uint8)
-        converted = np.empty(block, np.float32)
+        block = -(-min(frames, BLOCK_BYTES // self.frame_bytes) // 4) * 4  # 24-bit samples are unpacked in fours
+        buffer = np.empty(block * self.frame_bytes, np.uint8)
+        converted = np.empty(block * self.channels, np.float32)
         with file.open() as stream:
             stream.seek(self.offset + first_frame * self.frame_bytes)
             while frames > 0:
-                space = buffer[_LEAD : _LEAD + min(frames, block) * self.frame_bytes]
+                space = buffer[: min(frames, block) * self.frame_bytes]
                 count = cast(BufferedIOBase, stream).readinto(space.data) // self.frame_bytes
                 if count == 0:
                     return
                 frames -= count
-                yield self._samples(buffer, channel, converted[:count])
+                yield self._samples(buffer, channel, count, converted)
 
-    def _samples(self, buffer: np.ndarray, channel: int, out: np.ndarray) -> np.ndarray:
-        def view(dtype: str, shift: int = 0) -> np.ndarray:
-            offset = _LEAD + (channel - 1) * self.width + shift
-            return np.ndarray(len(out), dtype, buffer.data, offset, (self.frame_bytes,))
+    def _samples(self, buffer: np.ndarray, channel: int, count: int, converted: np.ndarray) -> np.ndarray:
+        def view(dtype: str) -> np.ndarray:
+            return np.ndarray(count, dtype, buffer.data, (channel - 1) * self.width, (self.frame_bytes,))
 
         if self.floating:
             with np.errstate(all="ignore"):
                 return view(f"<f{self.width}").astype(np.float32, copy=False)
         if self.width == 2:
             return view("<i2")
+        if self.width == 3:
+            from rorqual.recordings.formats import pcm24
+
+            pcm24.unpack(buffer.view("<u4"), converted)
+            return np.ascontiguousarray(converted[channel - 1 :: self.channels][:count])
+        out = converted[:count]
         if self.width == 1:
             np.subtract(view("u1"), 128, out=out, dtype=np.float32)
             out *= 2.0**-7
-        elif self.width == 3:
-            np.multiply(view("<i4", shift=-1) >> 8, 2.0**-23, out=out, dtype=np.float32)
         else:
             np.multiply(view(f"<i{self.width}"), 2.0 ** (1 - 8 * self.width), out=out, dtype="f4")
         return out
