@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
+import numba
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from rorqual.dsp.audio import Audio
+from rorqual.dsp.ranks import ranked_in_windows
 from rorqual.fin import RATE
 
 PAPER_WINDOW_S = 5
@@ -37,41 +39,55 @@ def whiten(audio: Audio) -> np.ndarray:
     lead, length = grid_lead(audio), len(audio.samples)
     blocks = -(-(lead + length + _HOP) // (_BLOCK * _HOP))
     padded = np.zeros((blocks * _BLOCK + 1) * _HOP, np.float32)
-    padded[_HOP + lead :][:length] = _faded(audio.samples)
+    _fade(np.subtract(audio.samples, audio.samples.mean(), out=padded[_HOP + lead :][:length]))
     spectra = fft.rfft(sliding_window_view(padded, 2 * _HOP)[::_HOP] * _WINDOW)
 
     first = -(-lead // _HOP)
     heard = slice(first, max(first + 1, (lead + length) // _HOP))
-    gains = _background(spectra, heard, blocks) ** -0.5
-    gains *= np.clip(_HZ - _LOWEST_HZ, 0, 1) * np.clip(0.48 * audio.source_rate - _HZ, 0, 1) * np.sqrt(_HOP)
-    share = np.arange(_BLOCK, dtype=np.float32)[:, None] / _BLOCK
-    spectra *= (gains[:-1, None] * (1 - share) + gains[1:, None] * share).reshape(spectra.shape)
+    passed = np.clip(_HZ - _LOWEST_HZ, 0, 1) * np.clip(0.48 * audio.source_rate - _HZ, 0, 1) * np.sqrt(_HOP)
+    _apply(passed.astype(np.float32) / np.sqrt(_background(spectra, heard, blocks)), spectra)
 
-    frames = fft.irfft(spectra) * _WINDOW
-    return (frames[:-1, _HOP:] + frames[1:, :_HOP]).ravel()[lead : lead + length]
+    frames = fft.irfft(spectra)
+    return _overlapped(frames, _WINDOW, padded)[lead : lead + length]
 
 
-def _faded(samples: np.ndarray) -> np.ndarray:
-    """The samples with both ends eased to zero, or an offset would make a click there."""
-    faded = samples - samples.mean()
-    fade = _FADE[: len(faded)]
-    faded[: len(fade)] *= fade
-    faded[::-1][: len(fade)] *= fade
-    return faded
+def _fade(samples: np.ndarray) -> None:
+    """Ease both ends to zero, or an offset would make a click there."""
+    fade = _FADE[: len(samples)]
+    samples[: len(fade)] *= fade
+    samples[::-1][: len(fade)] *= fade
 
 
 def _background(spectra: np.ndarray, heard: slice, blocks: int) -> np.ndarray:
     """The noise power in each bin at the start of each block, and at the end of the last."""
-    power = np.ascontiguousarray(np.abs(spectra[heard]).T) ** 2
-    frames = power.shape[1]
-    span = min(_SPAN, frames)
-    firsts = np.clip(np.arange(blocks + 1) * _BLOCK - span // 2 - heard.start, 0, frames - span)
-    ranked = sliding_window_view(power, span, axis=1).transpose(1, 0, 2)[firsts]
-    ranked.sort()
-    level = ranked[:, :, int(_QUANTILE * span)] / np.float32(-np.log(1 - _QUANTILE))
+    power = np.abs(spectra[heard])
+    power *= power
+    span = min(_SPAN, len(power))
+    firsts = np.clip(np.arange(blocks + 1) * _BLOCK - span // 2 - heard.start, 0, len(power) - span)
+    level = ranked_in_windows(power, firsts, span, int(_QUANTILE * span)) / np.float32(-np.log(1 - _QUANTILE))
     level[:, 1:-1] = (level[:, :-2] + 2 * level[:, 1:-1] + level[:, 2:]) / 4
-    floor = np.maximum(1e-5 * level[:, _SONG_BAND].min(axis=1), 1e-7 * ranked[:, _SONG_BAND, -1].max(axis=1))
+    loudest = sliding_window_view(power[:, _SONG_BAND].max(axis=1), span)[firsts].max(axis=1)
+    floor = np.maximum(1e-5 * level[:, _SONG_BAND].min(axis=1), 1e-7 * loudest)
     return np.maximum(level, floor[:, None] + np.float32(1e-30))
+
+
+@numba.njit(cache=True, nogil=True)
+def _apply(gains: np.ndarray, spectra: np.ndarray) -> None:
+    """Scale each frame by gains that glide from one block's to the next's."""
+    for frame in range(len(spectra)):
+        share = np.float32(frame % _BLOCK / _BLOCK)
+        before, after, spectrum = gains[frame // _BLOCK], gains[frame // _BLOCK + 1], spectra[frame]
+        for i in range(len(spectrum)):
+            spectrum[i] *= before[i] + (after[i] - before[i]) * share
+
+
+@numba.njit(cache=True, nogil=True)
+def _overlapped(frames: np.ndarray, window: np.ndarray, out: np.ndarray) -> np.ndarray:
+    for frame in range(len(frames) - 1):
+        ending, beginning, target = frames[frame, _HOP:], frames[frame + 1], out[frame * _HOP :]
+        for i in range(_HOP):
+            target[i] = ending[i] * window[_HOP + i] + beginning[i] * window[i]
+    return out
 
 
 def standardize(audio: Audio) -> np.ndarray:

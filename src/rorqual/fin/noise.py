@@ -27,11 +27,11 @@ def noise_levels(audio: Audio) -> Columns:
     size = round(audio.rate)
     frames = audio.samples[: len(audio.samples) // size * size].reshape(-1, size)
     window = np.hanning(size + 1)[:-1].astype(np.float32)
-    power = np.abs(fft.rfft(frames * window)[:, SPECTRUM_HZ]) ** 2
+    power = np.abs(fft.rfft(frames * window)[:, SPECTRUM_HZ[0] : SPECTRUM_HZ[-1] + 1]) ** 2
 
     block = (audio.begin_s + np.arange(len(frames)) + 0.5) // BLOCK_S
     edges = np.append(np.unique(block, return_index=True)[1], len(frames))
-    medians = np.array([np.median(power[first:last], axis=0) for first, last in pairwise(edges)], np.float64)
+    medians = np.array([_median(power[first:last]) for first, last in pairwise(edges)], np.float64)
     # The median of a periodogram is ln 2 times its mean.
     density = medians.reshape(-1, len(SPECTRUM_HZ)) * 2 / (audio.rate * np.sum(window**2) * np.log(2))
     density[:, _USABLE * audio.source_rate < SPECTRUM_HZ] = np.nan
@@ -47,6 +47,11 @@ def noise_levels(audio: Audio) -> Columns:
         # Half precision is good to 0.1 dB, and keeps a year of spectra under 10 MB.
         **dict(zip(SPECTRUM_COLUMNS, _db(density).T.astype(np.float16), strict=True)),
     }
+
+
+def _median(rows: np.ndarray) -> np.ndarray:
+    ordered = np.sort(rows, axis=0)  # several times as fast as np.median
+    return (ordered[(len(rows) - 1) // 2] + ordered[len(rows) // 2]) / 2
 
 
 def _mean_db(density: np.ndarray, low_hz: float, high_hz: float) -> np.ndarray:
