@@ -1,7 +1,5 @@
 import hashlib
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -135,10 +133,8 @@ def test_verdicts_are_listed_when_the_archive_moves_and_count_again_once_they_fo
     study = rorqual.humpback_find(moved, search.path, **options)
     assert "under this path are kept, but not used: 1" in study.file("report.html").read_text("utf-8")
 
-    with closing(sqlite3.connect(search.path / "decisions.sqlite")) as decisions, decisions:
-        decisions.execute("UPDATE decisions SET recording = replace(recording, ?, ?)", [str(search.audio), str(moved)])
-    study = rorqual.humpback_find(moved, search.path, **options)
-    assert (len(study.table("rejected_matches.csv")), study.problems) == (1, [])
+    study = rorqual.review_study(search.path, moved={str(search.audio): str(moved)})
+    assert (len(study.table("rejected_matches.csv")), study.saved_problems()) == (1, [])
 
 
 def test_verdicts_that_name_their_example_by_its_whole_path_still_count(search, person):

@@ -1,11 +1,14 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from unittest.mock import Mock
 
 import pandas as pd
 import pytest
 
 import rorqual
-from rorqual.study.decisions import Decisions
+from rorqual.errors import UsageError
+from rorqual.study.decisions import Decisions, pulse
 
 MEASURED = ["offset_s", "center_hz", "peak_hz", "bandwidth_hz", "level_db"]
 
@@ -71,6 +74,17 @@ def test_decisions_outlive_another_model_and_reach_a_joint_analysis(pulses, pers
     removed = again.table("corrections.csv").query("review == 'removed'")
     assert sorted(removed["stretch_s"]) == pytest.approx(sorted(wrong["stretch_s"]), abs=0.3)
     assert again.summary["pulses"] == len(again.table("pulses.csv")) - 2 == len(analysed(again))
+
+
+def test_decisions_follow_their_recordings_from_another_system(pulses, cli):
+    first = pulses.table("pulses.csv").iloc[0]
+    old = "E:\\mooring\\" + Path(first["recording"]).name
+    Decisions(pulses.path).add([pulse(old, 1, first["offset_s"], "no", "bout")])
+    for wrong, cause in [(f"E:\\moor={pulses.audio}", f"Some are on {old}"), ("E:\\mooring=typo", "has no recording")]:
+        with pytest.raises(UsageError, match=re.escape(cause)):
+            rorqual.review_study(pulses.path, moved=dict([wrong.split("=")]))
+    cli("review", pulses.path, "--moved", f"E:\\mooring\\={pulses.audio}")
+    assert pulses.table("corrections.csv")["offset_s"].tolist() == [first["offset_s"]]
 
 
 def test_a_pulse_that_a_person_adds_is_measured_like_a_detected_one(pulses, person):

@@ -14,6 +14,7 @@ from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 from rorqual.errors import RorqualError, UsageError
 from rorqual.review.app import make_app
 from rorqual.review.desk import Desk
+from rorqual.review.moving import move_decisions
 from rorqual.review.raven import export_tables, import_tables, tally
 from rorqual.settings import PathLike, Paths, Settings, takes
 from rorqual.study import Study
@@ -35,6 +36,9 @@ class ReviewSettings(Settings):
     complete: bool = Field(
         default=False, description="Every box in the imported tables is right, and their recordings hold no others."
     )
+    moved: dict[str, str] = Field(
+        default_factory=dict, description="In place of the page, move decisions along with their recordings: OLD=NEW."
+    )
 
     @model_validator(mode="after")
     def _complete_needs_tables(self) -> Self:
@@ -47,15 +51,18 @@ class ReviewSettings(Settings):
 def review_study(study: PathLike, settings: ReviewSettings) -> Study:
     """See, hear and correct a study's results on a local page. Ctrl-C closes it and updates the tables and report.
 
-    The study is one of `fin detect`, `fin analyze`, `humpback segment` or `humpback find`. With `from_raven` or
-    `to_raven` no page is served.
+    The study is one of `fin detect`, `fin analyze`, `humpback segment` or `humpback find`. With `moved`,
+    `from_raven` or `to_raven` no page is served.
     """
     desk = open_desk(study)
+    if settings.moved:
+        log.info("Recordings whose decisions were moved: %d.", move_decisions(desk.study, settings.moved))
+        desk.refresh()
     if settings.from_raven:
         log.info("Imported: %s.", tally(import_tables(desk, settings.from_raven, settings.complete)))
     if settings.to_raven:
         log.info("Raven tables written to %s: %d.", settings.to_raven, len(export_tables(desk, settings.to_raven)))
-    if not settings.from_raven and not settings.to_raven:
+    if not (settings.moved or settings.from_raven or settings.to_raven):
         _serve(desk, settings)
     desk.bring_up_to_date()
     return Study(study)

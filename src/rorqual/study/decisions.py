@@ -6,7 +6,7 @@ The file is a log: a later decision overrules an earlier one at the same place, 
 
 import math
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -100,6 +100,12 @@ class Decisions:
             connection.execute("UPDATE decisions SET undone = 1 WHERE action = ?", last)
             rows = connection.execute(f"SELECT {', '.join(Decision._fields)} FROM decisions WHERE action = ?", last)
             return [Decision(*row) for row in rows]
+
+    def rename_recordings(self, paths: Mapping[str, str]) -> None:
+        """Give all decisions on each old path its new one."""
+        with self._transaction("IMMEDIATE") as connection:
+            connection.create_function("renamed", 1, lambda path: paths.get(path, path))
+            connection.execute("UPDATE decisions SET recording = renamed(recording)")
 
     def table(self, *kinds: Kind, until: float = math.inf) -> pd.DataFrame:
         """The decisions of these kinds, or of all, that are not undone: oldest first, with `action` and `made`.

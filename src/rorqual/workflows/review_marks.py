@@ -34,7 +34,7 @@ def stray_decisions(study: Study, timeline: Timeline) -> list[Problem]:
     if len(strays):
         log.warning(
             "Decisions on audio that is not in this study, such as %s, are kept but not used: %d. "
-            "If the recordings were moved, move the decisions too, as the manual's page on review says.",
+            "If the recordings were moved, run 'rorqual review STUDY --moved OLD_FOLDER=NEW_FOLDER'.",
             strays.iloc[0],
             len(strays),
         )
