@@ -6,16 +6,7 @@ import numba
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-_INT16_STEP = 2.0**-15
-
-
-def as_float(block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    """Samples as float32 with a full scale of 1."""
-    return np.multiply(block, _step(block), out=out, dtype=np.float32)
-
-
-def _step(block: np.ndarray) -> np.float32:
-    return np.float32(_INT16_STEP if block.dtype == np.int16 else 1)
+from rorqual.recordings import as_float, sample_step
 
 
 @functools.cache
@@ -45,9 +36,9 @@ class Decimator:
         elif block.strides != (2,):
             block = _one_of_two(block) if block.strides == (4,) and len(block) > 1 else block.copy()
         if self._waiting.dtype != block.dtype:
-            waiting = as_float(self._waiting) / _step(block)
+            waiting = as_float(self._waiting) / sample_step(block)
             self._waiting = waiting.round().clip(-32768, 32767).astype(np.int16) if block.dtype == np.int16 else waiting
-        out, self._waiting = _across_blocks(self._waiting, block, self._taps, _step(block))
+        out, self._waiting = _across_blocks(self._waiting, block, self._taps, sample_step(block))
         return out
 
 

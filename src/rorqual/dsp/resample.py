@@ -11,7 +11,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import soxr
 
-from rorqual.dsp.decimate import Decimator, as_float, low_pass
+from rorqual.dsp.decimate import Decimator, low_pass
+from rorqual.recordings import as_float
 
 BAND = 0.45
 

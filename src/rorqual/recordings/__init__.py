@@ -3,7 +3,7 @@
 from rorqual.recordings.archive import Archive, clip, open_archive, unbroken_clips
 from rorqual.recordings.recording import Recording
 from rorqual.recordings.settings import ReadSettings
-from rorqual.recordings.stretch import Part, Stretch, locate
+from rorqual.recordings.stretch import Part, Stretch, as_float, locate, sample_step
 from rorqual.recordings.times.names import start_from_name
 from rorqual.recordings.times.zones import parse_timezone
 
@@ -13,10 +13,12 @@ __all__ = [
     "ReadSettings",
     "Recording",
     "Stretch",
+    "as_float",
     "clip",
     "locate",
     "open_archive",
     "parse_timezone",
+    "sample_step",
     "start_from_name",
     "unbroken_clips",
 ]

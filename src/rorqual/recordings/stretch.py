@@ -123,6 +123,16 @@ class Stretch:
         return hashlib.sha256(ascii((self.rate, self.channel, spans)).encode()).hexdigest()[:32]
 
 
+def sample_step(block: np.ndarray) -> np.float32:
+    """What brings one of a stretch's blocks to a full scale of 1."""
+    return np.float32(2.0**-15 if block.dtype == np.int16 else 1)
+
+
+def as_float(block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """A block as float32 with a full scale of 1."""
+    return np.multiply(block, sample_step(block), out=out, dtype=np.float32)
+
+
 def _read(part: Part, channel: int) -> Iterator[np.ndarray | Loss]:
     """Account for every frame of a part, so that a bad file shifts nothing after it."""
     left, loss = part.frames, Loss(0, "the file is cut short", "truncated")

@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 
 from rorqual.recordings.continuity.span import SURE, Span
-from rorqual.recordings.stretch import Stretch
+from rorqual.recordings.stretch import Stretch, as_float
 
 _PROBE_FRAMES = 4096
 _SEAM_FRAMES = 32
@@ -15,8 +15,7 @@ _MIN_COHERENCE = 0.6
 
 def _samples(span: Span, first: int, last: int) -> np.ndarray:
     blocks = Stretch((span.part,), span.rate, span.channel).cut(first, last).blocks([])
-    scaled = [block * np.float32(2.0**-15 if block.dtype == np.int16 else 1) for block in blocks]
-    return np.nan_to_num(np.concatenate([np.empty(0, np.float32), *scaled]), posinf=0, neginf=0)
+    return np.nan_to_num(np.concatenate([np.empty(0, np.float32), *map(as_float, blocks)]), posinf=0, neginf=0)
 
 
 def digest(span: Span) -> bytes | None:
