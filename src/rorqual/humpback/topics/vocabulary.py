@@ -8,6 +8,7 @@ import numba
 import numpy as np
 from pydantic import Field
 
+from rorqual.dsp.lanes import LANES, load, spread, store, where_above
 from rorqual.settings import SeedSettings
 
 MAX_WORDS = 10_000
@@ -16,7 +17,7 @@ _BATCH, _BATCHES = 1024, 60
 _SEED_POWER = 6  # of a frame's squared distance from the typical frame: its odds of starting a word
 _LLOYD_STEPS = 10
 _WARD_FRAMES = 4000  # Ward's method holds the distance between every pair
-_DISTANCES = 1 << 18  # computed at once, to stay in the processor's cache
+_ABREAST = 4  # centres that are scored together, to keep the multipliers busy
 _INNER = 32  # centres that are tried first, to bound the search
 
 
@@ -85,25 +86,55 @@ def _squares(vectors: np.ndarray) -> np.ndarray:
 
 
 def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The nearest centre has the greatest x.c - |c|^2 / 2, which is one matrix product if x gains a 1.
+    """The number of the nearest centre to each point.
 
     Most points are noise, near the origin. If x lies d from some centre, none beyond |x| + d of the origin is nearer.
     """
-    inward = np.argsort(_squares(centres), kind="stable").astype(np.uint16)
-    lengths, squares = np.sqrt(_squares(centres))[inward], _squares(points)
-    weights = np.column_stack([centres[inward], -0.5 * lengths**2])
-    extended = np.ones((len(points), weights.shape[1]), np.float32)
-    extended[:, :-1] = points
-    reach, nearest = np.sqrt(squares), np.empty(len(points), np.uint16)
-    for first in range(0, len(points), _BATCH):
-        rows = slice(first, first + _BATCH)
-        reach[rows] += np.sqrt(np.abs(squares[rows] - 2 * (weights[:_INNER] @ extended[rows].T).max(axis=0)))
-    order, step = np.argsort(reach), max(64, _DISTANCES // len(centres))
-    for first in range(0, len(points), step):
-        some = order[first : first + step]
-        within = weights[: lengths.searchsorted(1.01 * reach[some[-1]], "right") + 1]
-        nearest[some] = (extended.take(some, axis=0) @ within.T).argmax(axis=1)
-    return inward[nearest]
+    lengths = np.sqrt(_squares(centres))
+    inward = np.argsort(lengths, kind="stable").astype(np.uint16)
+    inward = np.append(inward, inward[-1:].repeat(-len(inward) % _ABREAST))
+    centres, lengths, squares = centres[inward], lengths[inward], _squares(points)
+    _, scores = _search(points, np.arange(len(points)), centres, lengths, np.full_like(squares, lengths[:_INNER][-1]))
+    reach = 1.01 * (np.sqrt(squares) + np.sqrt(np.abs(squares - 2 * scores)))
+    # Points that are searched together should need about the same centres. Sorting 16-bit numbers takes one pass.
+    order = np.argsort(reach.astype(np.uint16), kind="stable")
+    return inward[_search(points, order, centres, lengths, reach)[0]]
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+def _search(
+    points: np.ndarray, order: np.ndarray, centres: np.ndarray, lengths: np.ndarray, reach: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's centre of greatest x.c - |c|^2 / 2, which is the nearest, and that score.
+
+    Centres come in fours, by rising length, and are tried as far as the points' `reach`. Each point takes a lane.
+    """
+    nearest, scores = np.empty(len(points), np.uint16), np.empty(len(points), np.float32)
+    tile, found = np.zeros((points.shape[1], LANES), np.float32), np.empty((2, LANES), np.float32)
+    halves = np.float32(-0.5) * lengths * lengths
+    for first in range(0, len(points), LANES):
+        some, farthest = order[first : first + LANES], lengths[0]
+        for lane, point in enumerate(some):
+            farthest = max(farthest, reach[point])
+            for axis in range(len(tile)):
+                tile[axis, lane] = points[point, axis]
+        best, winner, at = spread(-np.inf), spread(0), 0
+        while at < len(centres) and lengths[at] <= farthest:
+            a, b, c, d = spread(halves[at]), spread(halves[at + 1]), spread(halves[at + 2]), spread(halves[at + 3])
+            for axis in range(len(tile)):
+                x = load(tile, axis, 0)
+                a += x * centres[at, axis]
+                b += x * centres[at + 1, axis]
+                c += x * centres[at + 2, axis]
+                d += x * centres[at + 3, axis]
+            for score in (a, b, c, d):
+                best, winner = where_above(score, best, score, best), where_above(score, best, at, winner)
+                at += 1
+        store(found, 0, 0, winner)
+        store(found, 1, 0, best)
+        for lane, point in enumerate(some):
+            nearest[point], scores[point] = found[0, lane], found[1, lane]
+    return nearest, scores
 
 
 @numba.njit(cache=True, nogil=True)
