@@ -8,6 +8,7 @@ from rorqual.errors import RorqualError
 from rorqual.humpback.scores import adjusted_rand
 from rorqual.humpback.topics.corpus import Corpus
 from rorqual.humpback.topics.files import read_model, read_words, write_model
+from rorqual.humpback.topics.gibbs import resample
 from rorqual.humpback.topics.rost import RostSettings, TopicModel, fit_topics
 
 PLANTED = np.arange(400) // 20 % 5
@@ -24,8 +25,10 @@ def corpus():
 
 @pytest.mark.parametrize("g_time", [0, 1, 4])
 def test_planted_topics_are_recovered(corpus, g_time):
-    model = fit_topics(corpus, RostSettings(topics=5, gamma=0, alpha=0.5, beta=0.1, g_time=g_time, iterations=200))
-    assert adjusted_rand(PLANTED, model.by_document.argmax(axis=1)) > 0.95
+    """About one start in ten ends with two topics merged, so the median counts."""
+    shared = {"topics": 5, "gamma": 0, "alpha": 0.5, "beta": 0.1, "g_time": g_time, "iterations": 200}
+    models = [fit_topics(corpus, RostSettings(seed=seed, **shared)) for seed in range(5)]
+    assert np.median([adjusted_rand(PLANTED, model.by_document.argmax(axis=1)) for model in models]) > 0.95
 
 
 def test_topics_grow_from_one_only_with_gamma(corpus):
@@ -33,7 +36,7 @@ def test_topics_grow_from_one_only_with_gamma(corpus):
         fit_topics(corpus, RostSettings(topics=1, alpha=0.5, gamma=g, g_time=1, iterations=200)) for g in (0, 1)
     )
     assert fixed.topics == 1
-    assert grown.topics > 8  # past the first width of the tables
+    assert grown.topics > 16  # past the first width of the tables
     assert grown.perplexities().mean() < 0.7 * fixed.perplexities().mean()
 
 
@@ -65,6 +68,34 @@ def test_samples_follow_the_exact_posterior(sequences, g_time, groups):
     for other in (1, 2):
         exact = np.average(labellings[:, 0] == labellings[:, other], weights=chance)
         assert (drawn[:, 0] == drawn[:, other]).mean() == pytest.approx(exact, abs=0.045)
+
+
+def test_topics_past_the_first_vector_are_drawn_as_often_as_they_should():
+    """Two words share a topic with a chance that is known exactly, and no topic is preferred."""
+    topics, alpha, corpus = 37, 0.05, Corpus.cut([np.zeros(2, int)], 2, 1)
+    tables = TopicModel.from_labels(corpus, np.zeros(2), 48, RostSettings())
+    drawn = []
+    for state in np.random.default_rng(0).integers(2**64, size=20_000, dtype=np.uint64):
+        counts = tables.labels, tables.by_word, tables.by_document, tables.by_word.copy()
+        resample(corpus.words, corpus.edges, corpus.sequences, *counts, alpha, 0.5, 0.0, 0, 1.0, topics, state)
+        drawn.append(tables.labels.copy())
+    first, second = np.transpose(drawn)
+    assert (first == second).mean() == pytest.approx((1 + alpha) / (1 + topics * alpha), abs=0.015)
+    np.testing.assert_allclose(np.bincount(second), len(drawn) / topics, rtol=0.25)
+
+
+@pytest.mark.parametrize("g_time", [0, 7, 10**6])
+def test_parts_sampled_abreast_keep_their_counts_and_reach_every_word(g_time):
+    """The documents are uneven, and sequences end inside the parts."""
+    rng = np.random.default_rng(0)
+    corpus = Corpus.cut([rng.integers(50, size=size) for size in (4001, 3, 777, 6100)], 23, 50)
+    model = TopicModel.from_labels(corpus, np.full(len(corpus.words), 31), 32, RostSettings())
+    counts = model.labels, model.by_word, model.by_document, model.by_word.sum(0, np.int32, keepdims=True)
+    resample(corpus.words, corpus.edges, corpus.sequences, *counts, 0.1, 0.5, 0.0, g_time, 1.0, 20, np.uint64(1))
+    recounted = TopicModel.from_labels(corpus, model.labels, 32, RostSettings())
+    assert model.labels.max() < 20
+    assert np.array_equal(model.by_word, recounted.by_word)
+    assert np.array_equal(model.by_document, recounted.by_document)
 
 
 @pytest.mark.parametrize("g_time", [0, 3, 1000])

@@ -3,11 +3,14 @@
 import numba
 import numpy as np
 
+from rorqual.dsp.lanes import LANES, count_above, load, running_sum, spread, store, where_above
+
 # Knuth's 64-bit congruential generator. Called inline, it costs a fraction of NumPy's.
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
-_ZERO, _UNIT = np.float32(0), np.float32(2.0**-53)
+_PARTS, _PART_WORDS = 8, 1000  # the most parts of a corpus that are sampled abreast, and the fewest words for each
 
 _compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_inlined = numba.njit(inline="always")
 
 
 @_compiled
@@ -20,13 +23,18 @@ def count(words: np.ndarray, edges: np.ndarray, labels: np.ndarray, by_word: np.
 
 
 @_compiled
-def _slide(window: np.ndarray, by_doc: np.ndarray, document: int, first: int, last: int, g_time: int) -> None:
+def _slide(
+    window: np.ndarray, by_doc: np.ndarray, sequences: np.ndarray, document: int, g_time: int, anew: bool
+) -> None:
     """Move `window`, the topic counts of a document's neighbours without its own, on to `document`."""
-    if document == first:
+    sequence = np.searchsorted(sequences, document, "right")
+    first, last = sequences[sequence - 1], sequences[sequence]
+    if anew or document == first:
         window[:] = 0
-        for neighbour in range(first + 1, min(last, first + g_time + 1)):
-            for topic in range(len(window)):
-                window[topic] += by_doc[neighbour, topic]
+        for neighbour in range(max(first, document - g_time), min(last, document + g_time + 1)):
+            if neighbour != document:
+                for topic in range(len(window)):
+                    window[topic] += by_doc[neighbour, topic]
         return
     entering, leaving = document + g_time, document - g_time - 1
     for topic in range(len(window)):
@@ -56,76 +64,93 @@ def resample(
     slots: int,
     state: np.uint64,
 ) -> None:
-    """One collapsed Gibbs sweep: draw every word's topic given all the others, among the first `slots` topics.
+    """One collapsed Gibbs sweep: draw every word's topic, among the first `slots`. Tables hold whole vectors.
 
-    Half of the words or more keep their topic. That outcome is tested first, and it changes no count.
+    A draw is a long chain of short steps, so the processor would mostly wait. Up to `_PARTS` words, from documents too
+    far apart to be neighbours, are therefore taken out together, each drawn given all the rest, and put back.
     """
-    vocabulary, width = by_word.shape
-    # All in single precision, with unsigned indices: each word waits for the last, so every conversion shows.
-    prior, beta32, birth = np.float32(vocabulary * beta), np.float32(beta), np.float32(alpha * gamma / vocabulary)
-    # A topic's weight for a word is (by_word + beta) * factor. An empty topic has none if `grows`: one outcome, a
-    # birth, stands for all of them.
-    context, factor, weights = np.zeros(width, np.float32), np.zeros(width, np.float32), np.zeros(width, np.float32)
-    window, grows = np.zeros(width, np.int32), gamma > 0
-    vacant = np.count_nonzero(totals == 0) if grows else 0
-    for sequence in range(len(sequences) - 1):
-        first, last = sequences[sequence], sequences[sequence + 1]
-        for document in range(first, last):
-            _slide(window, by_doc, document, first, last, g_time)
-            for topic in range(slots):
-                context[topic] = np.float32(neighbour_weight) * np.float32(window[topic]) + np.float32(alpha)
-                factor[topic] = _factor(context[topic], by_doc[document, topic], totals[topic], prior, grows)
-            for index in range(np.uintp(edges[document]), np.uintp(edges[document + 1])):
-                word, old = words[index], labels[index]
-                others = np.float32(0)
-                for topic in range(width):
-                    weight = (np.float32(by_word[word, topic]) + beta32) * factor[topic]
-                    weight = weight if np.int32(topic) != np.int32(old) else np.float32(0)
-                    weights[topic] = weight
-                    others += weight
-                without = _factor(context[old], by_doc[document, old] - 1, totals[old] - 1, prior, grows)
-                stay, fresh = (np.float32(by_word[word, old] - 1) + beta32) * without, birth if vacant else _ZERO
-                if alone := grows and totals[old] == 1:
-                    stay, fresh = birth, _ZERO
+    (vocabulary, width), documents = by_word.shape, len(by_doc)
+    parts = max(1, min(_PARTS, documents // (g_time + 1), len(words) // _PART_WORDS))
+    stride = -(-documents // parts)
+    windows, contexts = np.zeros((parts, width), np.int32), np.zeros((parts, width), np.float32)
+    scales, sums = np.zeros((1, width), np.float32), np.zeros((parts, width + 2 * LANES), np.float32)
+    # Indices are unsigned, to spare Numba's test for negative ones.
+    taken = np.zeros((parts, 4), np.uintp)  # each word's index, number, document and part
+    for step in range(stride):
+        abreast, longest = range(step, documents, stride), 0
+        for part, document in enumerate(abreast):
+            _slide(windows[part], by_doc, sequences, document, g_time, step == 0)
+            for first in range(0, width, LANES):
+                store(contexts, part, first, load(windows, part, first) * neighbour_weight + alpha)
+            longest = max(longest, edges[document + 1] - edges[document])
+        for place in range(longest):
+            out = np.uintp(0)
+            for part, document in enumerate(abreast):
+                index = np.uintp(edges[np.uintp(document)] + place)
+                if index < np.uintp(edges[np.uintp(document + 1)]):
+                    word = words[index]
+                    taken[out, 0], taken[out, 1], taken[out, 2], taken[out, 3] = index, word, document, part
+                    _tally(by_word, by_doc, totals, word, np.uintp(document), labels[index], -1)
+                    out += np.uintp(1)
+            vacant = _scale(scales, totals, vocabulary * beta, slots, gamma > 0)
+            birth = alpha * gamma / vocabulary if vacant else 0.0
+            for row in range(out):
+                total = spread(0)
+                for first in range(0, width, LANES):
+                    context = load(contexts, taken[row, 3], first) + load(by_doc, taken[row, 2], first)
+                    total += (load(by_word, taken[row, 1], first) + beta) * context * load(scales, 0, first)
+                    store(sums, row, first, total)
+                store(sums, row, width, running_sum(total))
+                store(sums, row, width + LANES, running_sum(total) - total)
+            for row in range(out):
                 state = state * _MULTIPLIER + _INCREMENT
-                draw = np.float32(np.int64(state >> np.uint64(11))) * _UNIT * (stay + others + fresh) - stay
+                uniform = np.int64(state >> np.uint64(11)) * 2.0**-53
+                draw = uniform * (sums[row, np.uintp(width + LANES - 1)] + birth) - birth
                 if draw < 0:
+                    labels[taken[row, 0]] = np.argmin(totals)
                     continue
-                if draw < fresh:
-                    new = np.uintp(np.argmin(totals))
-                    vacant -= 1
-                else:
-                    new = _locate(weights, draw - fresh)
-                    if new == width or weights[new] == 0:  # rounding took the draw past the last topic
-                        continue
-                labels[index] = new
-                vacant += alone
-                by_word[word, old] -= 1
-                by_word[word, new] += 1
-                by_doc[document, old] -= 1
-                by_doc[document, new] += 1
-                totals[old] -= 1
-                totals[new] += 1
-                factor[old] = without
-                factor[new] = _factor(context[new], by_doc[document, new], totals[new], prior, False)
+                topic = _locate(sums, row, np.float32(draw), width)
+                if scales[0, topic] > 0:  # or else rounding took the draw to a topic of no weight
+                    labels[taken[row, 0]] = topic
+            for row in range(out):
+                _tally(by_word, by_doc, totals, taken[row, 1], taken[row, 2], labels[taken[row, 0]], 1)
 
 
-@numba.njit(inline="always")
-def _factor(context: np.float32, own: int, total: int, prior: np.float32, grows: bool) -> np.float32:
-    return _ZERO if grows and total == 0 else (context + np.float32(own)) / (np.float32(total) + prior)
+@_inlined
+def _tally(
+    by_word: np.ndarray, by_doc: np.ndarray, totals: np.ndarray, word: int, document: int, topic: int, change: int
+) -> None:
+    by_word[word, topic] += change
+    by_doc[document, topic] += change
+    totals[0, topic] += change
 
 
-@numba.njit(inline="always")
-def _locate(weights: np.ndarray, draw: np.float32) -> np.uintp:
-    """Where the running sum of `weights` passes `draw`. It steps by fours, then counts without branching."""
-    for first in range(0, len(weights), 4):
-        one = weights[np.uintp(first)]
-        two, third = one + weights[np.uintp(first + 1)], weights[np.uintp(first + 2)]
-        four = two + (third + weights[np.uintp(first + 3)])
-        if draw < four:
-            return np.uintp(first + (one <= draw) + (two <= draw) + (two + third <= draw))
-        draw -= four
-    return np.uintp(len(weights))
+@_inlined
+def _scale(scales: np.ndarray, totals: np.ndarray, prior: float, slots: int, grows: bool) -> int:
+    """Fill in what divides each topic's weight, and count the empty topics.
+
+    If the model `grows`, those have no weight: one outcome, a birth, stands for all of them.
+    """
+    vacant = 0
+    for first in range(0, scales.shape[1], LANES):
+        total, numbers = load(totals, 0, first), running_sum(spread(1)) + first
+        usable = where_above(total, 0, 1, 0) if grows else where_above(numbers, slots, 0, 1)
+        store(scales, 0, first, usable / (total + prior))
+        vacant += count_above(1, total)
+    return vacant
+
+
+@_inlined
+def _locate(sums: np.ndarray, row: int, draw: np.float32, width: int) -> np.uintp:
+    """The topic on which a draw falls: first its lane, and then its vector, without a branch.
+
+    The row holds running sums down each lane, then across the lanes' totals, and then those without the lane's own.
+    """
+    lane = np.uintp(min(count_above(draw, load(sums, row, width)), LANES - 1))
+    topic, draw = lane, draw - sums[row, np.uintp(width + LANES) + lane]
+    for first in range(0, width - LANES, LANES):
+        topic += np.uintp(LANES * (sums[row, np.uintp(first) + lane] <= draw))
+    return topic
 
 
 @_compiled
@@ -141,17 +166,15 @@ def likeliest(
 ) -> np.ndarray:
     """Each word's topic of greatest weight. `phi` is words by topics."""
     labels, window = np.empty(len(words), np.uint16), np.zeros(phi.shape[1], np.int32)
-    for sequence in range(len(sequences) - 1):
-        first, last = sequences[sequence], sequences[sequence + 1]
-        for document in range(first, last):
-            _slide(window, by_doc, document, first, last, g_time)
-            for index in range(edges[document], edges[document + 1]):
-                best, label, chances = 0.0, 0, phi[words[index]]
-                for topic in range(len(window)):
-                    weight = chances[topic] * (neighbour_weight * window[topic] + by_doc[document, topic] + alpha)
-                    if weight > best:
-                        best, label = weight, topic
-                labels[index] = label
+    for document in range(len(by_doc)):
+        _slide(window, by_doc, sequences, document, g_time, False)
+        for index in range(edges[document], edges[document + 1]):
+            best, label, chances = 0.0, 0, phi[words[index]]
+            for topic in range(len(window)):
+                weight = chances[topic] * (neighbour_weight * window[topic] + by_doc[document, topic] + alpha)
+                if weight > best:
+                    best, label = weight, topic
+            labels[index] = label
     return labels
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
+from rorqual.dsp.lanes import LANES, whole_vectors
 from rorqual.humpback.topics import gibbs
 from rorqual.humpback.topics.corpus import Corpus
 from rorqual.settings import SeedSettings
 
 MAX_TOPICS = 256
-_LANES = 8  # the tables are padded to whole vectors
 _COHERENCE_WORDS = 10
 _COHERENCE_DOCUMENTS = 10_000
 
@@ -89,20 +89,20 @@ class TopicModel:
         corpus = self.corpus
         every = -(-len(corpus) // _COHERENCE_DOCUMENTS)
         lengths, sampled = np.diff(corpus.edges), np.arange(len(corpus)) % every == 0
-        words = corpus.words[np.repeat(sampled, lengths)].astype(np.intp)
+        tops = np.argsort(-self.by_word.T, kind="stable")[:, :_COHERENCE_WORDS]
+        # Only those words get a row, and the rest share row 0.
+        rows, chosen = np.zeros(corpus.vocabulary, np.intp), np.unique(tops)
+        rows[chosen] = np.arange(len(chosen)) + 1
+        holds = np.zeros((len(chosen) + 1, sampled.sum()), bool)
         documents = np.repeat(np.arange(sampled.sum()), lengths[sampled])
+        holds[rows[corpus.words[np.repeat(sampled, lengths)]], documents] = True
         scores = []
-        for counts in self.by_word.T:
-            top = np.argsort(-counts, kind="stable")[: min(_COHERENCE_WORDS, np.count_nonzero(counts))]
-            if len(top) < 2:
+        for top, counts in zip(tops, self.by_word.T, strict=True):
+            present = holds[rows[top[counts[top] > 0]]].astype(float)
+            if len(present) < 2:
                 continue
-            column = np.full(corpus.vocabulary, -1, np.int8)
-            column[top] = np.arange(len(top))
-            found = np.flatnonzero(column.take(words) >= 0)
-            present = np.zeros((sampled.sum(), len(top)))
-            present[documents[found], column[words[found]]] = 1
-            joint = present.T @ present / len(present)
-            first, second = np.triu_indices(len(top), 1)
+            joint = present @ present.T / present.shape[1]
+            first, second = np.triu_indices(len(present), 1)
             both, alone = joint[first, second], joint.diagonal()
             with np.errstate(divide="ignore", invalid="ignore"):
                 information = np.log(both / (alone[first] * alone[second])) / -np.log(both)
@@ -118,11 +118,11 @@ def fit_topics(corpus: Corpus, settings: RostSettings, advance: Callable[[float]
     rng, grows = np.random.default_rng(settings.seed), settings.gamma > 0
     labels = rng.integers(settings.topics, size=len(corpus.words), dtype=np.uint16)
     priors = settings.alpha, settings.beta, settings.gamma, settings.g_time, settings.neighbor_weight
-    model = TopicModel.from_labels(corpus, labels, -(-settings.topics // _LANES) * _LANES, settings)
+    model = TopicModel.from_labels(corpus, labels, whole_vectors(settings.topics), settings)
     for state in rng.integers(2**64, size=settings.iterations, dtype=np.uint64):
         if grows and model.topics < MAX_TOPICS and model.by_word.any(axis=0).all():
-            model = TopicModel.from_labels(corpus, model.labels, model.topics + _LANES, settings)
-        tables = model.labels, model.by_word, model.by_document, model.by_word.sum(axis=0)
+            model = TopicModel.from_labels(corpus, model.labels, model.topics + LANES, settings)
+        tables = model.labels, model.by_word, model.by_document, model.by_word.sum(0, np.int32, keepdims=True)
         slots = model.topics if grows else settings.topics
         gibbs.resample(corpus.words, corpus.edges, corpus.sequences, *tables, *priors, slots, state)
         if advance:
