@@ -3,55 +3,27 @@
 import numba
 import numpy as np
 
-_BATCH_VALUES = 1 << 15  # few enough to stay in the processor's cache through every step
+_BIAS, _TIME_CONSTANT_S, _EPS = 2.0, 0.4, 1e-6
 
 
-def pcen(
-    values: np.ndarray,
-    frame_rate: float,
-    *,
-    gain: float = 0.98,
-    bias: float = 2.0,
-    power: float = 0.5,
-    time_constant_s: float = 0.4,
-    eps: float = 1e-6,
-    initial: float | np.ndarray = 1.0,
-) -> np.ndarray:
-    """Divide each band by its own recent level, then compress. `values` is frames by bands, not negative.
+def pcen(values: np.ndarray, frame_rate: float, initial: np.ndarray, scale: float = 1.0) -> None:
+    """Divide each band by the root of its own recent level, then compress, in place.
 
-    Equal to `librosa.pcen` on the transposed array, to float32 precision. `initial` is each band's level before
-    the first frame. librosa's value of 1 makes the first second too loud or too quiet, unless the input has
-    that scale; pass the mean of the first frames to avoid it.
+    `values` is float32, frames by bands, and not negative. `initial` is each band's level before the first frame.
+    Both are taken times `scale`. The result equals that of `librosa.pcen` with a gain of 0.5, on the transposed array.
     """
-    values = np.ascontiguousarray(values, np.float32)
-    frames = time_constant_s * frame_rate
+    frames = _TIME_CONSTANT_S * frame_rate
     weight = (np.sqrt(1 + 4 * frames**2) - 1) / (2 * frames**2)
-    level, result = np.full(values.shape[1], initial, np.float64), np.empty_like(values)
-    step = max(1, _BATCH_VALUES // max(1, values.shape[1]))
-    for first in range(0, len(values), step):
-        given, out = values[first : first + step], result[first : first + step]
-        _smooth(given, weight, level, eps, out)
-        out **= gain
-        np.divide(given, out, out=out)
-        _compress(out, bias, power)
-    return result
+    _normalise(values, np.float32(scale), np.float32(weight), np.array(scale * initial, np.float32))
 
 
-def _compress(values: np.ndarray, bias: float, power: float) -> None:
-    """(x + bias)^power - bias^power in place, in a form that keeps its precision for small x."""
-    if power == 0:
-        np.log1p(values, out=values)
-    elif bias == 0:
-        values **= power
-    elif power == 0.5:
-        values /= np.sqrt(values + bias) + bias**0.5
-    else:
-        values[:] = bias**power * np.expm1(power * np.log1p(values / bias))
-
-
-@numba.njit(cache=True, nogil=True)
-def _smooth(values: np.ndarray, weight: float, level: np.ndarray, eps: float, out: np.ndarray) -> None:
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _normalise(values: np.ndarray, scale: np.float32, weight: np.float32, level: np.ndarray) -> None:
+    bias, eps = np.float32(_BIAS), np.float32(_EPS)
     for frame in range(values.shape[0]):
         for band in range(values.shape[1]):
-            level[band] += weight * (values[frame, band] - level[band])
-            out[frame, band] = level[band] + eps
+            value = scale * values[frame, band]
+            level[band] += weight * (value - level[band])
+            gained = value / np.sqrt(level[band] + eps)
+            # sqrt(gained + bias) - sqrt(bias), in a form that keeps its precision for small values
+            values[frame, band] = gained / (np.sqrt(gained + bias) + np.sqrt(bias))

@@ -1,13 +1,15 @@
 """Sound as standardised frames: mel spectra, or a network's embeddings."""
 
+import math
 from typing import Any, Literal, Self
 
+import numba
 import numpy as np
 from pydantic import Field, model_validator
 
 from rorqual.dsp.audio import Audio, Tables
+from rorqual.dsp.mel import mel_spectrogram
 from rorqual.dsp.pcen import pcen
-from rorqual.dsp.spectrogram import mel_spectrogram
 from rorqual.humpback.topics.embeddings import EmbeddingSettings, embed, embedding_rate, embedding_step_s
 
 RATE = 16000
@@ -50,47 +52,76 @@ def frame_step_s(settings: FeatureSettings) -> float:
 
 def describe(audio: Audio, settings: FeatureSettings) -> Tables:
     """The table `frames`: `time_s`, `features` (bytes, by frame) and `contrast_db`, the height over the noise."""
-    window, hop = (round(length * audio.rate / RATE) for length in (_WINDOW, _HOP))
+    window = 2 ** round(math.log2(_WINDOW * audio.rate / RATE))  # exact at the rates for spectra
     band: dict[str, Any] = {"bands": settings.mel_bands, "low_hz": settings.low_hz, "high_hz": settings.high_hz}
-    mel = mel_spectrogram(audio.samples, audio.rate, window=window, hop=hop, power=1, **band)
+    mel = mel_spectrogram(audio.samples, audio.rate, window=window, **band)
     magnitudes = mel.values
     # Standardising a band that was never recorded would turn rounding errors into sound.
     if audio.source_rate < 2 * settings.high_hz:
         magnitudes = magnitudes[:, : np.searchsorted(mel.frequencies_hz, _USABLE * audio.source_rate / 2)].copy()
-    magnitudes *= 2**31 * RATE / audio.rate  # the scale for which MBARI chose PCEN's bias
-    if settings.embedding == "spectra":
-        times_s, features = mel.times_s, np.zeros(mel.values.shape, np.int8)
-        if magnitudes.size:
-            features[:, : magnitudes.shape[1]] = _standardise(_clean(magnitudes, settings), settings)
-    else:
-        times_s, vectors = embed(audio, settings)
-        features = (_standardise(vectors, settings) if len(vectors) else vectors).astype(np.int8)
-    contrast_db = _contrast_db(magnitudes, mel.times_s, times_s)
+    scale = 2**31 * RATE / audio.rate  # that for which MBARI chose PCEN's bias
+    times_s, vectors = (mel.times_s, None) if settings.embedding == "spectra" else embed(audio, settings)
+    contrast_db = _contrast_db(magnitudes, scale, mel.times_s, times_s)
+    features = np.zeros((mel.values if vectors is None else vectors).shape, np.int8)
+    if vectors is None and magnitudes.size:
+        vectors = _clean(magnitudes, scale, settings)
+    if vectors is not None and vectors.size:
+        _standardise(vectors, settings, features)
     return {"frames": {"time_s": times_s, "features": features, "contrast_db": contrast_db}}
 
 
-def _clean(magnitudes: np.ndarray, settings: FeatureSettings) -> np.ndarray:
-    """Log spectra after PCEN, or before a Gaussian blur, with MBARI's constants."""
+def _clean(magnitudes: np.ndarray, scale: float, settings: FeatureSettings) -> np.ndarray:
+    """Log spectra after PCEN, or before a Gaussian blur, with MBARI's constants. Changes `magnitudes`."""
     if settings.filter == "pcen":
         frame_rate = RATE / _HOP
-        values = pcen(magnitudes, frame_rate, gain=0.5, initial=magnitudes[: round(frame_rate)].mean(axis=0))
-        values += 1e-6
-        return np.log(values, out=values)
+        pcen(magnitudes, frame_rate, magnitudes[: round(frame_rate)].mean(axis=0), scale)
+        magnitudes += 1e-6
+        return np.log(magnitudes, out=magnitudes)
     from scipy.ndimage import gaussian_filter
 
-    return np.asarray(gaussian_filter(np.log(magnitudes + 1), 2))
+    return np.asarray(gaussian_filter(np.log(scale * magnitudes + 1), 2))
 
 
-def _standardise(values: np.ndarray, settings: FeatureSettings) -> np.ndarray:
-    """Zero mean and unit spread in each band, and then in each frame if asked, in whole steps. Changes `values`."""
-    for axis in (0, 1) if settings.normalize == "both" else (0,):
-        values -= values.mean(axis=axis, keepdims=True)
-        spread = np.sqrt(np.einsum(values, [0, 1], values, [0, 1], [1 - axis]) / values.shape[axis])
-        values *= np.expand_dims(np.where(spread > 1e-3, _STEPS, 0) / (spread + 1e-6), axis)
-    return np.rint(values, out=values).clip(-127, 127, out=values)
+def _standardise(values: np.ndarray, settings: FeatureSettings, out: np.ndarray) -> None:
+    """Fill the first columns of `out`: zero mean and unit spread in each band, then in each frame if asked."""
+    values = np.ascontiguousarray(values, np.float32)
+    means, gains = _moments(values)
+    if settings.normalize == "both":
+        by_frame = np.ascontiguousarray(((values - means) * gains).T)
+        means, gains = _moments(by_frame)
+        _to_steps(by_frame, means, gains, out.T)
+    else:
+        _to_steps(values, means, gains, out)
 
 
-def _contrast_db(magnitudes: np.ndarray, frames_s: np.ndarray, times_s: np.ndarray) -> np.ndarray:
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean, and the gain that makes its standard deviation `_STEPS`. A constant column's gain is 0."""
+    rows, columns = values.shape
+    sums, squares = np.zeros(columns), np.zeros(columns)
+    for row in range(rows):
+        for column in range(columns):
+            value = np.float64(values[row, column])
+            sums[column] += value
+            squares[column] += value * value
+    means, gains = np.zeros(columns, np.float32), np.zeros(columns, np.float32)
+    for column in range(columns):
+        means[column] = mean = sums[column] / rows
+        variance = squares[column] / rows - mean * mean
+        if variance > 1e-6:
+            gains[column] = _STEPS / np.sqrt(variance)
+    return means, gains
+
+
+@numba.njit(cache=True, nogil=True)
+def _to_steps(values: np.ndarray, means: np.ndarray, gains: np.ndarray, out: np.ndarray) -> None:
+    most = np.float32(127)
+    for row in range(values.shape[0]):
+        for column in range(values.shape[1]):
+            out[row, column] = min(max(np.rint((values[row, column] - means[column]) * gains[column]), -most), most)
+
+
+def _contrast_db(magnitudes: np.ndarray, scale: float, frames_s: np.ndarray, times_s: np.ndarray) -> np.ndarray:
     """How far the most prominent band stands over its own noise floor, in the quarter second around each time."""
     blocks = len(magnitudes) // _CONTRAST_FRAMES
     if not blocks or not magnitudes.size:
@@ -100,6 +131,7 @@ def _contrast_db(magnitudes: np.ndarray, frames_s: np.ndarray, times_s: np.ndarr
         average @ values[: blocks * _CONTRAST_FRAMES].reshape(blocks, _CONTRAST_FRAMES, -1)
         for values in (magnitudes, frames_s)
     )
-    floors = np.sort(levels, axis=0)[int(_FLOOR_SHARE * blocks)]
-    ratios = (levels + 1) / (floors + 1)
+    levels += 1 / scale
+    rank = int(_FLOOR_SHARE * blocks)
+    ratios = levels / np.partition(levels, rank, axis=0)[rank]
     return np.interp(times_s, middles_s[:, 0], 20 * np.log10(ratios.max(axis=1))).astype(np.float16)
