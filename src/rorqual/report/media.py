@@ -4,6 +4,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numba
 import numpy as np
 import soundfile
 
@@ -143,7 +144,19 @@ def sound(audio: Audio, view: View = HUMPBACK) -> bytes:
 def _pool(values: np.ndarray, edges: Sequence[float] | np.ndarray) -> np.ndarray:
     """The largest of the rows between each pair of edges, or the nearest row where they hold none."""
     rows = np.round(edges).astype(int).clip(0, len(values) - 1)
-    return np.maximum.reduceat(values[: rows[-1] + 1], rows[:-1])
+    rows[-1] += 1
+    return np.asarray(_maxima(np.ascontiguousarray(values), rows))
+
+
+@numba.njit(cache=True, nogil=True)
+def _maxima(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`np.maximum.reduceat` for values that are not negative. That is many times slower down columns."""
+    maxima = np.zeros((len(rows) - 1, values.shape[1]), values.dtype)
+    for group in range(len(maxima)):
+        for row in range(rows[group], max(rows[group + 1], rows[group] + 1)):
+            for column in range(values.shape[1]):
+                maxima[group, column] = max(maxima[group, column], values[row, column])
+    return maxima
 
 
 def _without_rumble(audio: Audio, below_hz: float) -> np.ndarray:
