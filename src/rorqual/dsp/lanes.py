@@ -59,17 +59,6 @@ def spread(_: Any, number: Any) -> Any:
 
 
 @intrinsic
-def root(_: Any, vector: Any) -> Any:
-    """`np.sqrt(vector)`."""
-
-    def emit(builder: Any, squares: Any) -> Any:
-        kind = ir.FunctionType(_FLOATS, [_FLOATS])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32"), [squares])
-
-    return _VECTOR(vector), _on_vectors(emit)
-
-
-@intrinsic
 def where_above(_: Any, left: Any, right: Any, yes: Any, no: Any) -> Any:
     """`np.where(left > right, yes, no)`."""
     emit = _on_vectors(lambda builder, a, b, *choices: builder.select(builder.fcmp_ordered(">", a, b), *choices))

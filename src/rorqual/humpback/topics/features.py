@@ -1,6 +1,5 @@
 """Sound as standardised frames: mel spectra, or a network's embeddings."""
 
-import math
 from typing import Any, Literal, Self
 
 import numba
@@ -8,8 +7,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from rorqual.dsp.audio import Audio, Tables
-from rorqual.dsp.mel import mel_spectrogram
 from rorqual.dsp.pcen import pcen
+from rorqual.dsp.spectrogram import mel_spectrogram
 from rorqual.humpback.topics.embeddings import EmbeddingSettings, embed, embedding_rate, embedding_step_s
 
 RATE = 16000
@@ -52,20 +51,22 @@ def frame_step_s(settings: FeatureSettings) -> float:
 
 def describe(audio: Audio, settings: FeatureSettings) -> Tables:
     """The table `frames`: `time_s`, `features` (bytes, by frame) and `contrast_db`, the height over the noise."""
-    window = 2 ** round(math.log2(_WINDOW * audio.rate / RATE))  # exact at the rates for spectra
+    window, hop = (round(length * audio.rate / RATE) for length in (_WINDOW, _HOP))
     band: dict[str, Any] = {"bands": settings.mel_bands, "low_hz": settings.low_hz, "high_hz": settings.high_hz}
-    mel = mel_spectrogram(audio.samples, audio.rate, window=window, **band)
+    mel = mel_spectrogram(audio.samples, audio.rate, window=window, hop=hop, power=1, **band)
     magnitudes = mel.values
     # Standardising a band that was never recorded would turn rounding errors into sound.
     if audio.source_rate < 2 * settings.high_hz:
         magnitudes = magnitudes[:, : np.searchsorted(mel.frequencies_hz, _USABLE * audio.source_rate / 2)].copy()
     scale = 2**31 * RATE / audio.rate  # that for which MBARI chose PCEN's bias
-    times_s, vectors = (mel.times_s, None) if settings.embedding == "spectra" else embed(audio, settings)
-    contrast_db = _contrast_db(magnitudes, scale, mel.times_s, times_s)
-    features = np.zeros((mel.values if vectors is None else vectors).shape, np.int8)
-    if vectors is None and magnitudes.size:
-        vectors = _clean(magnitudes, scale, settings)
-    if vectors is not None and vectors.size:
+    if settings.embedding == "spectra":
+        times_s, features = mel.times_s, np.zeros(mel.values.shape, np.int8)
+        contrast_db = _contrast_db(magnitudes, scale, times_s, times_s)
+        vectors = _clean(magnitudes, scale, settings) if magnitudes.size else magnitudes
+    else:
+        times_s, vectors = embed(audio, settings)
+        features, contrast_db = np.zeros(vectors.shape, np.int8), _contrast_db(magnitudes, scale, mel.times_s, times_s)
+    if vectors.size:
         _standardise(vectors, settings, features)
     return {"frames": {"time_s": times_s, "features": features, "contrast_db": contrast_db}}
 
