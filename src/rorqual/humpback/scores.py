@@ -51,22 +51,23 @@ def paint(times_s: np.ndarray, spans: pd.DataFrame, column: str, pause_s: float 
 
     A span (`begin_s`, `end_s`) lasts through a pause of up to `pause_s` before the next one.
     """
-    spans = spans.sort_values("begin_s", kind="stable")
-    begins, ends = spans["begin_s"].to_numpy(float), spans["end_s"].to_numpy(float)
+    begins = spans["begin_s"].to_numpy(float)
+    order = np.argsort(begins, kind="stable")
+    begins, ends = begins[order], spans["end_s"].to_numpy(float)[order]
     following = np.append(begins[1:], np.inf)[: len(begins)]
     ends = np.where(following - ends <= pause_s, np.maximum(ends, following), ends)
     painted = np.full(len(times_s), -1)
-    for first, last, label in zip(
-        *np.searchsorted(times_s, [begins, ends]), pd.factorize(spans[column])[0], strict=True
-    ):
+    labels = pd.factorize(spans[column].array.take(order))[0].tolist()
+    for first, last, label in zip(*np.searchsorted(times_s, [begins, ends]).tolist(), labels, strict=True):
         painted[first:last] = label
     return painted
 
 
 def labelled(truth: pd.DataFrame, channel: int) -> pd.DataFrame:
     """The annotations of one channel that have a label. Those of other channels stand in if it has none."""
-    truth = truth[truth["label"] != ""]
-    return truth[on_channel] if (on_channel := truth["channel"] == channel).any() else truth
+    named = (truth["label"] != "").to_numpy(bool)
+    on_channel = named & (truth["channel"] == channel).to_numpy(bool)
+    return truth[on_channel if on_channel.any() else named]
 
 
 def agreement(
@@ -81,9 +82,10 @@ def agreement(
     `ari` is NaN where the scored time holds only one true type. `equal_blocks_ari` is the score for cutting the
     recording into five equal parts without listening, and `coverage` is the share of labelled time given a type.
     """
+    found = found[["recording", "channel", "begin_s", "end_s", column]]
     rows, where = [], found.groupby(["recording", "channel"]).indices
     for (recording, channel), parts in effort[effort["recording"].isin(truth)].groupby(["recording", "channel"]):
-        spans = parts.sort_values("offset_s")[["offset_s", "duration_s"]].to_numpy()
+        spans = sorted(zip(parts["offset_s"].tolist(), parts["duration_s"].tolist(), strict=True))
         times_s = np.concatenate([begin + np.arange(STEP_S / 2, length, STEP_S) for begin, length in spans])
         boxes = labelled(truth[recording], channel)
         true, boxed = paint(times_s, boxes, "label", settings.pause_s), paint(times_s, boxes, "label") >= 0

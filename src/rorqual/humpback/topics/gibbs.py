@@ -167,7 +167,7 @@ def likeliest(
     """Each word's topic of greatest weight. `phi` is words by topics."""
     labels, window = np.empty(len(words), np.uint16), np.zeros(phi.shape[1], np.int32)
     for document in range(len(by_doc)):
-        _slide(window, by_doc, sequences, document, g_time, False)
+        _slide(window, by_doc, sequences, document, g_time, document == 0)
         for index in range(edges[document], edges[document + 1]):
             best, label, chances = 0.0, 0, phi[words[index]]
             for topic in range(len(window)):
