@@ -120,6 +120,9 @@ def test_gains_and_full_scale_enter_the_calibration(tmp_path):
         ("pattern,timezone\n*,Atlantis\n", "line 2: unknown time zone"),
         ("site,timezone\nA,UTC\n", "no column 'pattern'"),
         ("pattern,site,local zone\n*,A,-8\n", "'local zone'"),
+        ("pattern,sites\n*,A\n", "'sites' site"),
+        ("pattern,site,timzeone\n*,A,-8\n", "'timzeone' timezone"),
+        ("pattern,site,start\n671,A,2019\n671,B,2020\n", "line 3: line 2 has the same pattern"),
     ],
 )
 def test_a_bad_deployments_table_is_refused(tmp_path, table, message):

@@ -4,6 +4,7 @@ import fnmatch
 import math
 import re
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from unicodedata import normalize
 
@@ -62,14 +63,12 @@ def _read_rows(path: Path, fallback: Deployment) -> list[tuple[re.Pattern[str], 
     table = read_table(path, expect=[name for names in _COLUMNS.values() for name in names])
     find_column(table, *_COLUMNS["pattern"], required=True)
     columns = {ours: theirs for ours, names in _COLUMNS.items() if (theirs := find_column(table, *names))}
-    for theirs in table.columns:
-        if theirs not in columns.values() and re.search("zone|sensitiv", theirs, re.IGNORECASE):
-            raise UsageError(f"{path}: name the column {theirs!r} timezone or sensitivity_db, or remove it")
+    _refuse_near_misses(path, [name for name in table.columns if name not in columns.values()], set(columns))
     cells = {
         ours: numbers(table, theirs) if ours.endswith(("_db", "_v")) else table[theirs].str.strip()
         for ours, theirs in columns.items()
     }
-    rows = []
+    rows: dict[str, tuple[re.Pattern[str], Deployment, int]] = {}
     for line in table.index:
         row = {ours: column[line] for ours, column in cells.items()}
         try:
@@ -83,10 +82,26 @@ def _read_rows(path: Path, fallback: Deployment) -> list[tuple[re.Pattern[str], 
             parse_timezone(deployment.timezone)
             if deployment.time_format:
                 format_pattern(deployment.time_format)
-            rows.append((_compile(normalize("NFC", row["pattern"])), deployment))
+            pattern = _compile(normalize("NFC", row["pattern"]))
+            _, earlier, its_line = rows.setdefault(pattern.pattern.lower(), (pattern, deployment, line))
+            if earlier != deployment:
+                raise ValueError(
+                    f"line {its_line} has the same pattern, so this row would never be used; "
+                    "tell the deployments apart by folder, or by the dates in their names, as in *_2019*"
+                )
         except ValueError as error:
             raise UsageError(f"{path}, line {line}: {error}") from error
-    return rows
+    return [(pattern, deployment) for pattern, deployment, _ in rows.values()]
+
+
+def _refuse_near_misses(path: Path, unused: list[str], filled: set[str]) -> None:
+    """Other columns are ignored, but one that was meant to set a site, time or level must not be."""
+    roles = {name: ours for ours, names in _COLUMNS.items() if ours not in filled for name in names}
+    for theirs in unused:
+        if re.search("zone|sensitiv", theirs, re.IGNORECASE):
+            raise UsageError(f"{path}: name the column {theirs!r} timezone or sensitivity_db, or remove it")
+        if close := get_close_matches(theirs.lower().replace("_", " "), roles, 1, 0.8):
+            raise UsageError(f"{path}: name the column {theirs!r} {roles[close[0]]}, or remove it")
 
 
 def _calibration(sensitivity_db: float, gain_db: float, full_scale_v: float) -> float | None:
@@ -109,5 +124,5 @@ def _compile(pattern: str) -> re.Pattern[str]:
         text = re.escape(pattern.lstrip("/"))
         return re.compile(rf"(?:^|/){text}(?:/|$)|(?<![a-z\d]){text}(?![a-z\d])[^/]*$", re.IGNORECASE)
     anywhere = "" if pattern.startswith(("*", "/")) else "*/"
-    choices = (f"{before}{pattern}{after}" for before in {"", anywhere} for after in ("", "/*"))
+    choices = (f"{before}{pattern}{after}" for before in ("", anywhere) for after in ("", "/*"))
     return re.compile(f"^(?:{'|'.join(map(fnmatch.translate, choices))})", re.IGNORECASE)
