@@ -1,11 +1,13 @@
 import struct
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 import pytest
 from audio_files import chunk, kinds, noise, put, wav, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rorqual.errors import UsageError
 from rorqual.recordings import ReadSettings, open_archive, start_from_name
 
 
@@ -216,7 +218,76 @@ def test_a_copy_that_lost_its_metadata_is_still_a_copy(tmp_path):
 
 
 def test_numbers_after_the_same_second_are_sensors_and_not_milliseconds(tmp_path):
+    for second, number in product((0, 10), (1, 2)):
+        write(tmp_path / f"a_20211112_1930{second:02}_00{number}.wav", noise(1000, number + second))
+    found = [(one.recorder, one.start, one.duration_s) for one in open_archive(tmp_path).stretches]
+    assert found == [("a_001", utc("2021-11-12 19:30"), 20), ("a_002", utc("2021-11-12 19:30"), 20)]
+
+
+@pytest.mark.parametrize(
+    "lengths",
+    [
+        {"_001": 10, "_002": 10, "_003": 10},
+        {"_000": 10, "_001": 10, "_002": 4},
+        {"-0001": 10, "-0002": 10},
+        {"_1": 10, "_2": 4},
+        {"_part1": 10, "_part2": 10},
+        {" Part 1": 10, " Part 2": 10},
+    ],
+)
+def test_only_the_first_of_numbered_parts_starts_at_the_time_in_their_names(tmp_path, lengths):
+    for seed, (tail, seconds) in enumerate(lengths.items()):
+        write(tmp_path / f"a_20211112_193000{tail}.wav", noise(100 * seconds, seed))
+    archive = open_archive(tmp_path)
+    assert [one.start for one in archive.recordings] == [utc("2021-11-12 19:30")] + [None] * (len(lengths) - 1)
+    assert [problem.kind for problem in archive.problems] == ["no_time"] * (len(lengths) - 1)
+    assert sum(one.duration_s for one in archive.stretches) == sum(lengths.values())
+
+
+def test_equal_files_that_fill_the_time_to_the_next_name_are_parts(tmp_path):
+    for second, number in product((0, 20), (1, 2)):
+        write(tmp_path / f"a_20211112_1930{second:02}_{number}.wav", noise(1000, number + second))
+    assert [one.start is None for one in open_archive(tmp_path).recordings] == [False, True, False, True]
+
+
+@pytest.mark.parametrize("tail", ["_", ".", "_ch0", "_channel_00", "_H", "_00"])
+def test_sensors_keep_their_time(tmp_path, tail):
+    table = put(tmp_path / "rows.csv", b"pattern,recorder\n*_001.wav,left\n*_002.wav,right\n")
     for number in (1, 2):
-        write(tmp_path / f"a_20211112_193000_00{number}.wav", noise(1000, number))
-    found = [(one.recorder, one.start) for one in open_archive(tmp_path).stretches]
-    assert found == [("a_001", utc("2021-11-12 19:30")), ("a_002", utc("2021-11-12 19:30"))]
+        write(tmp_path / f"a_20211112_193000{tail}{number}.wav", noise(1000, number))
+    archive = open_archive(tmp_path, ReadSettings(deployments=table))
+    assert [one.start for one in archive.stretches] == [utc("2021-11-12 19:30")] * 2
+
+
+@pytest.mark.parametrize("recorder", ["a_", ""])
+def test_a_clip_saved_beside_its_recording_with_words_added_counts_once(tmp_path, recorder):
+    write(tmp_path / f"{recorder}20211112_193000.wav", whole := noise(6000))
+    write(tmp_path / f"{recorder}20211112_193020_nice_song.wav", whole[2000:4000])
+    write(tmp_path / f"{recorder}20211112_193000_deep.wav", noise(6000, 1))
+    archive = open_archive(tmp_path)
+    assert ([one.duration_s for one in archive.stretches], kinds(archive)) == ([60, 60], ["duplicate"])
+
+
+@pytest.mark.parametrize(
+    ("times", "length_s"), [(["010000", "020000", "030000"], 3600), (["021000", "061000"], 60), (["00", "04"], 14400)]
+)
+def test_a_zone_with_summer_time_is_refused_for_a_clock_that_did_not_follow_it(tmp_path, times, length_s):
+    for seed, time in enumerate(times):
+        write(tmp_path / f"a_20200329_{time:0<6}.wav", noise(length_s, seed), 1)
+    with pytest.raises(UsageError, match="did not follow summer time"):
+        open_archive(tmp_path, ReadSettings(timezone="Europe/Paris"))
+    assert not open_archive(tmp_path, ReadSettings(timezone="UTC+1")).problems
+
+
+def test_a_clock_that_followed_summer_time_is_read_through_the_change(tmp_path):
+    for seed, time in enumerate(["003000", "013000", "033000"]):
+        write(tmp_path / f"a_20200329_{time}.wav", noise(3600, seed), 1)
+    (stretch,) = open_archive(tmp_path, ReadSettings(timezone="Europe/Paris")).stretches
+    assert (stretch.start, stretch.duration_s) == (utc("2020-03-28 23:30"), 10800)
+
+
+def test_names_that_do_not_repeat_the_hour_in_autumn_are_pointed_out(tmp_path):
+    for seed, time in enumerate(["000000", "040000"]):
+        write(tmp_path / f"a_20201025_{time}.wav", noise(14400, seed), 1)
+    (problem,) = open_archive(tmp_path, ReadSettings(timezone="Europe/Paris")).problems
+    assert "did not follow summer time" in problem.cause

@@ -1,11 +1,13 @@
 """Which files come from one recorder. Names say most of it; folders and the audio itself say the rest."""
 
 import re
+from bisect import bisect
 from collections import Counter, defaultdict
 from itertools import pairwise
+from operator import attrgetter
 
 from rorqual.errors import Problem
-from rorqual.recordings.continuity.sameness import digest, same_audio
+from rorqual.recordings.continuity.sameness import digest, lies_in, same_audio
 from rorqual.recordings.continuity.span import SURE, Span
 from rorqual.recordings.storage import common_folder
 
@@ -24,6 +26,7 @@ def split_by_recorder(spans: list[Span], problems: list[Problem]) -> list[tuple[
     for span in spans:
         named[span.recording.tracks[span.channel - 1].sensor or span.recording.name].append(span)
     _merge_counted(named)
+    _merge_clips(named)
     _note_renamed_copies(named, problems)
     return [recorder for name, group in named.items() for recorder in _split_by_folder(name, group, problems)]
 
@@ -43,6 +46,22 @@ def _merge_counted(named: dict[str, list[Span]]) -> None:
         if in_order and follow_on >= 2 and all(name in named for _, name, _ in members):
             spans = [span for _, name, _ in members for span in named.pop(name)]
             named.setdefault((before + after).strip("-_. "), []).extend(spans)
+
+
+def _merge_clips(named: dict[str, list[Span]]) -> None:
+    """A file named as a recorder's with words added, as in `_nice_song`, is that recorder's if its samples are."""
+    in_order = {name: sorted(spans, key=attrgetter("begin_s")) for name, spans in named.items()}
+
+    def is_cut_from(clip: Span, spans: list[Span]) -> bool:
+        middle_s = clip.begin_s + clip.duration_s / 2
+        whole = spans[bisect(spans, middle_s, key=attrgetter("begin_s")) - 1]
+        return whole.begin_s <= middle_s < whole.end_s and lies_in(clip, whole)
+
+    for name in sorted(named, key=len, reverse=True):
+        for base in (name[: edge.start()] for edge in re.finditer(r"^(?=.)|[-_. ]", name)):
+            if base in named and all(is_cut_from(clip, in_order[base]) for clip in named[name][:_COMPARISONS]):
+                named[base] += named.pop(name)
+                break
 
 
 def _note_renamed_copies(named: dict[str, list[Span]], problems: list[Problem]) -> None:

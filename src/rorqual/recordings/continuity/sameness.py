@@ -63,6 +63,11 @@ def repeated_frames(earlier: Span, later: Span) -> int:
     return 0 if place is None else place + earlier.part.frames - first
 
 
+def lies_in(clip: Span, whole: Span) -> bool:
+    """Whether the very samples at the middle of `clip` are in `whole`, at about the same time."""
+    return _find(clip, clip.part.frames // 2, whole) is not None
+
+
 def _find(source: Span, first: int, target: Span) -> int | None:
     """The one frame of `target`, near where the stated times put it, at which these samples of `source` recur."""
     if source.rate != target.rate:

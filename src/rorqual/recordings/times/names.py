@@ -58,7 +58,7 @@ class NameTime(NamedTuple):
     has_fraction: bool = False
     doubt: str = ""
     trailing: str = ""
-    """Three digits after the time that were taken for milliseconds, as PAMGuard writes them."""
+    """Digits after the time that may number the file, but were taken for tenths or for PAMGuard's milliseconds."""
 
 
 class _Stamp(NamedTuple):
@@ -108,7 +108,9 @@ def read_name(path: str, time_format: str | None = None) -> NameTime:
         return _doubt(stem, f"{first.fields['p']} in the name may or may not be the half of the day")
     if (start.year, start.month) == (1970, 1):
         return NameTime(None, stem, doubt="the name's date is in January 1970, so the clock was not set")
-    return NameTime(first.time, _without(stem, stamps), "f" in first.fields, trailing=first.fields.get("ms", ""))
+    fraction = first.fields.get("f", "")
+    trailing = fraction if len(fraction) == 1 else first.fields.get("ms", "")
+    return NameTime(first.time, _without(stem, stamps), bool(fraction), trailing=trailing)
 
 
 @lru_cache

@@ -10,7 +10,7 @@ from rorqual.recordings.times.metadata import Stated, read_sidecar
 from rorqual.recordings.times.names import NameTime
 from rorqual.recordings.times.zones import utc_readings
 
-_AGREEMENT = timedelta(seconds=5)
+AGREEMENT = timedelta(seconds=5)
 _ZONE_STEP = timedelta(minutes=15)
 
 
@@ -42,7 +42,7 @@ def choose_start(file: File, name: NameTime, stated: Stated, zone: tzinfo) -> St
     if stated.time is None or stated.time.tzinfo is None:
         return Start(utc_readings(name.time, zone), "name", named)
     in_any_zone = [time for own in (stated.time.tzinfo, UTC, zone) for time in utc_readings(name.time, own)]
-    if any(abs(time - stated.time) <= _AGREEMENT for time in in_any_zone):
+    if any(abs(time - stated.time) <= AGREEMENT for time in in_any_zone):
         return Start([stated.time.astimezone(UTC)], stated.source, named)
     # Clips and corrected files get new names, and keep their old metadata.
     cause = f"the {stated.source} says {stated.time.isoformat()}, but the name says otherwise; the name is used"
@@ -95,4 +95,4 @@ def _follow_on(files: list[tuple[Start, timedelta]]) -> None:
 
 def _is_near(times: list[datetime], time: datetime) -> bool:
     place = bisect(times, time)
-    return any(abs(other - time) <= _AGREEMENT for other in times[max(place - 1, 0) : place + 1])
+    return any(abs(other - time) <= AGREEMENT for other in times[max(place - 1, 0) : place + 1])
