@@ -1,0 +1,158 @@
+"""Audio that several fin whale studies hold. Names and clocks say where to look, and the results say if it is the same.
+
+Neither is enough alone: copies are renamed, converted and cut anew, while recorders share names, schedules and drives.
+"""
+
+import numpy as np
+import pandas as pd
+
+from rorqual.fin.noise import SPECTRUM_COLUMNS
+from rorqual.fin.statistics.notes import UNNAMED, names, seconds
+from rorqual.study.timeline import Timeline, nearest
+
+_LEAST_S = 3.0  # clocks in names are not good to less
+_SAME_MOMENT_S = 0.05
+_SAME_SECOND_S = 1.0  # a recorder's audio that was cut anew has names in whole seconds
+_SAME_SPECTRUM_DB = 0.15  # two samples of one noise differ by over twice this, and stored levels by half
+_BAND = SPECTRUM_COLUMNS[7:15]  # 15 to 22 Hz, which every usable recording has
+_FEWEST_PULSES = 5
+_YEAR_S = 2.0**25  # longer than any file
+
+
+def repeated_spans(timeline: Timeline, pulses: np.ndarray, noise: pd.DataFrame) -> np.ndarray:
+    """Rows of (begin, end) positions whose audio an earlier input holds too.
+
+    The timeline's effort has a column `input`, and `pulses` are positions.
+    """
+    overlaps = _overlaps(timeline)
+    if overlaps.empty:
+        return np.empty((0, 2))
+    difference_db = _spectrum_differences(overlaps, timeline.of_rows(noise), noise)
+    matched, possible = _matched_pulses(overlaps, np.sort(pulses[np.isfinite(pulses)]))
+    alike = difference_db < _SAME_SPECTRUM_DB
+    same = np.select(
+        [alike, difference_db.notna() & ~overlaps["lossy"], possible >= _FEWEST_PULSES],
+        [True, False, matched > possible / 2],
+        overlaps["presumed"],
+    )
+    return overlaps.loc[same, ["begin", "end"]].to_numpy()
+
+
+def remainder(timeline: Timeline, spans: np.ndarray) -> np.ndarray:
+    """Rows of (begin, end) for what is left of each part of the effort without `spans`. Slivers go too."""
+    parts = timeline.part_spans(np.arange(len(timeline.effort)))
+    begins, ends = np.sort(spans, axis=0).T
+    free = np.column_stack([np.append(-np.inf, ends), np.append(begins, np.inf)])
+    free = free[free[:, 1] > free[:, 0]]
+    part, gap = _crossing(parts, free)
+    left = np.column_stack([np.maximum(parts[part, 0], free[gap, 0]), np.minimum(parts[part, 1], free[gap, 1])])
+    left = left[np.diff(left)[:, 0] >= np.minimum(_LEAST_S, np.diff(parts[part])[:, 0] - 1e-3)]
+    return left[np.argsort(left[:, 0])]
+
+
+def _overlaps(timeline: Timeline) -> pd.DataFrame:
+    """Spans that may repeat an earlier input's, which lie `shift` further on. Those of one `pair` stand or fall as one.
+
+    Where no results can tell, a shared recorder and time, or name and length, is `presumed` to be the same audio.
+    """
+    effort = timeline.effort
+    path, start = effort["recording"].astype("str"), seconds(effort["start"])
+    stem = path.str.replace(r".*[/\\]|\.\w+$", "", regex=True)
+    # A name that recurs in every day's folder would pair each day with all the others.
+    stem = stem.where(np.isnan(start) | (path.groupby([effort["input"], stem]).transform("nunique") == 1))
+    in_file = [
+        name.groupby(name).ngroup().to_numpy() * _YEAR_S + effort["offset_s"].to_numpy() for name in (path, stem)
+    ]
+    found = [_meetings(effort, begins) for begins in (start, *in_file)]
+    rows, lag_s = (np.concatenate(each, axis=-1) for each in zip(*found, strict=True))
+    by_clock = np.arange(len(lag_s)) < len(found[0][1])
+
+    sensors = effort[["input", "channel"]].assign(
+        site=names(effort["site"]), recorder=names(effort["recorder"]), file=path.where(np.isnan(start), "")
+    )
+    sensor, site, recorder, lossy = (
+        np.asarray(column)[rows]
+        for column in (
+            sensors.groupby(list(sensors), observed=True).ngroup(),
+            sensors["site"],
+            sensors["recorder"],
+            path.str.contains(r"\.(?:mp3|ogg|opus)$", case=False),
+        )
+    )
+    elsewhere, namesake = (site[0] != site[1]) & (site != UNNAMED).all(axis=0), recorder[0] == recorder[1]
+    later, earlier = timeline.part_spans(rows)
+    shift, lengths_s = earlier[:, 0] - later[:, 0] + lag_s, effort["duration_s"].to_numpy()[rows]
+    overlaps = pd.DataFrame(
+        {
+            "begin": np.maximum(later[:, 0], earlier[:, 0] - shift),
+            "end": np.minimum(later[:, 1], earlier[:, 1] - shift),
+            "shift": shift,
+            "pair": 2 * (sensor[0] * len(effort) + sensor[1]) + by_clock,
+            "reach": np.where(namesake, _SAME_SECOND_S, _SAME_MOMENT_S),
+            "lossy": lossy.any(axis=0),
+            "presumed": ~elsewhere & np.where(by_clock, namesake, np.ptp(lengths_s, axis=0) < _LEAST_S),
+        }
+    )
+    long_enough = overlaps["end"] - overlaps["begin"] >= np.minimum(_LEAST_S, lengths_s.min(axis=0) - 0.1)
+    return overlaps[long_enough & ~(by_clock & elsewhere & ~namesake)].reset_index(drop=True)
+
+
+def _meetings(effort: pd.DataFrame, begins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of effort that overlap on some axis, the later input's and the earlier's, and the lag between them."""
+    known = np.flatnonzero(np.isfinite(begins))
+    spans = np.column_stack([begins, begins + effort["duration_s"].to_numpy()])[known]
+    rows = known[np.array(_crossing(spans, spans))]
+    number, channel = (effort[name].to_numpy()[rows] for name in ("input", "channel"))
+    rows = rows[:, (number[0] > number[1]) & (channel[0] == channel[1])]
+    return rows, begins[rows[0]] - begins[rows[1]]
+
+
+def _spectrum_differences(overlaps: pd.DataFrame, positions: np.ndarray, noise: pd.DataFrame) -> pd.Series:
+    """How far the noise differs, but for a gain, in blocks that cover the same seconds. NaN where there are none."""
+    order = np.argsort(positions)
+    row, own, other = _counterparts(overlaps.assign(reach=_SAME_MOMENT_S), positions[order])
+    row, own, other = row[other >= 0], order[own[other >= 0]], order[other[other >= 0]]
+    spectra, duration_s = noise[_BAND].to_numpy(np.float32), noise["duration_s"].to_numpy()
+    steps = spectra[own] - spectra[other]
+    spread = pd.Series(np.median(np.abs(steps - steps.mean(axis=1, keepdims=True)), axis=1))
+    pairs = overlaps["pair"]
+    return pairs.map(spread.where(duration_s[own] == duration_s[other]).groupby(pairs.to_numpy()[row]).median())
+
+
+def _matched_pulses(overlaps: pd.DataFrame, pulses: np.ndarray) -> tuple[pd.Series, pd.Series]:
+    """The pulses that both sides found, and those of the side with fewer, which may have had a higher threshold."""
+    row, _, other = _counterparts(overlaps, pulses)
+    edges = overlaps[["begin", "end"]].to_numpy()
+    counts = pd.DataFrame(
+        {
+            "matched": np.bincount(row[other >= 0], minlength=len(edges)),
+            "own": np.bincount(row, minlength=len(edges)),
+            "other": np.diff(np.searchsorted(pulses, edges + overlaps[["shift"]].to_numpy()))[:, 0],
+        }
+    )
+    totals = counts.groupby(overlaps["pair"]).transform("sum")
+    return totals["matched"], totals[["own", "other"]].min(axis=1)
+
+
+def _counterparts(overlaps: pd.DataFrame, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each sorted position in each overlap: the overlap, itself, and its like in the earlier input or -1."""
+    row, own = _holding(overlaps[["begin", "end"]].to_numpy(), positions)
+    shift, reach = (overlaps[name].to_numpy()[row] for name in ("shift", "reach"))
+    return row, own, nearest(positions[own] + shift, positions, reach)
+
+
+def _crossing(some: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The row numbers of every two spans that overlap. One of any such two begins within the other."""
+    one, other = _holding(some, others[:, 0])
+    around, inside = _holding(others, some[:, 0])
+    new = some[inside, 0] > others[around, 0]
+    return np.append(one, inside[new]), np.append(other, around[new])
+
+
+def _holding(spans: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The row numbers of every span and point such that the span holds the point."""
+    order = np.argsort(points, kind="stable")
+    first, last = np.searchsorted(points[order], spans).T
+    count = np.maximum(last - first, 0)
+    span = np.repeat(np.arange(len(spans)), count)
+    return span, order[np.arange(len(span)) + (first - np.cumsum(count) + count)[span]]
