@@ -10,6 +10,7 @@ from rorqual.fin.statistics.regression import fit_slope, indicators
 from rorqual.fin.statistics.resampling import median_interval
 from rorqual.fin.statistics.settings import StatisticsSettings
 from rorqual.fin.statistics.simulation import Decade, simulate_decade
+from rorqual.report.fin.findings import over_time
 
 SMALL = Decade(years=8, months=5, days_per_month=3)
 
@@ -41,6 +42,17 @@ def test_planted_trends_are_recovered_in_any_season(first_month, months):
     fits = [slope(found, measure, per)["slope"] for measure in ("interval", "frequency") for per in ("year", "month")]
     assert fits == pytest.approx(list(planted.values()), rel=0.35)
     assert found.history.changes.empty
+
+
+def test_a_song_that_moves_only_between_seasons_is_not_said_to_change_within_them():
+    pulses = simulate_decade(SMALL, 1)
+    pulses["ipi_s"] += 0.6 * (pulses["time"] - pd.Timedelta(days=200)).dt.year.rank(method="dense")
+    history = analyze(pulses).overall.history
+    within = history.headline("interval", "month", "within seasons").iloc[0]
+    assert within["low"] < 0 < within["high"]
+    assert history.headline("interval", "month").iloc[0]["slope"] == pytest.approx(within["slope"] - 0.05, abs=0.005)
+    told = " ".join(over_time(history))
+    assert "No clear seasonal trend in interval" in told and "Net of a steady drift" in told
 
 
 def test_a_recording_season_that_slips_each_year_makes_no_yearly_trend():

@@ -27,18 +27,19 @@ class History:
     trends: pd.DataFrame
     changes: pd.DataFrame
 
-    def headline(self, measure: str, per: str) -> pd.DataFrame:
+    def headline(self, measure: str, per: str, method: str = trends.OWN) -> pd.DataFrame:
         """Rorqual's slope of each series over all the sites and years, or why there is none."""
-        return self._trends(measure, per).drop_duplicates("series").set_index("series", drop=False).rename_axis(None)
+        firsts = self._trends(measure, per, method).drop_duplicates("series")
+        return firsts.set_index("series", drop=False).rename_axis(None)
 
-    def own_fits(self, measure: str, per: str) -> pd.DataFrame:
+    def own_fits(self, measure: str, per: str, method: str = trends.OWN) -> pd.DataFrame:
         """The slopes of single sites: over all their years first, then between their abrupt changes."""
-        fits = self._trends(measure, per)
+        fits = self._trends(measure, per, method)
         return fits[(fits["site"] != ALL) & (fits["why_not"] == "")]
 
-    def _trends(self, measure: str, per: str) -> pd.DataFrame:
+    def _trends(self, measure: str, per: str, method: str) -> pd.DataFrame:
         fits = self.trends
-        return fits[(fits["measure"] == measure) & (fits["per"] == per) & (fits["method"] == trends.OWN)]
+        return fits[(fits["measure"] == measure) & (fits["per"] == per) & (fits["method"] == method)]
 
 
 def site_history(notes: pd.DataFrame, site: str, literature: pd.DataFrame, settings: StatisticsSettings) -> History:

@@ -9,7 +9,7 @@ from rorqual.fin.statistics.analysis import Findings
 from rorqual.fin.statistics.note_types import PAIRS, UNTYPED
 from rorqual.fin.statistics.notes import ALL
 from rorqual.fin.statistics.results import Results
-from rorqual.fin.statistics.trends import OWN, PAPER
+from rorqual.fin.statistics.trends import OWN, PAPER, WITHIN
 
 Json = dict[str, Any]
 
@@ -34,6 +34,7 @@ def _scope(results: Results, group: str, findings: Findings) -> Json:
     trends = history.trends
     sites = {
         site: {"season_start_month": start, **_slopes(trends[trends["site"] == site], pairs)}
+        | {"within_seasons": _slopes(trends[trends["site"] == site], pairs, WITHIN)}
         | {"paper_rule": _slopes(trends[trends["site"] == site], pairs, PAPER)}
         for site, start in history.season_starts.items()
         if len(history.months)
@@ -55,6 +56,7 @@ def _scope(results: Results, group: str, findings: Findings) -> Json:
         "ipi_median_ci_s": {pair: _interval(intervals, pair) for pair in pairs},
         "ipi_mode_s": {pair: intervals["mode"].get(pair) for pair in pairs},
         **_slopes(trends, pairs),
+        "within_seasons": _slopes(trends, pairs, WITHIN),
         "correlations": components["r"].to_dict(),
         "correlations_ci": {name: _interval(components, name) for name in components.index},
         "zipf_coefficient": findings.zipf,
@@ -75,7 +77,7 @@ def _slopes(trends: pd.DataFrame, pairs: Sequence[str], method: str = OWN) -> Js
         return (row["slope"], [row["low"], row["high"]]) if row and not row["why_not"] else (None, None)
 
     result: Json = {}
-    for per in ("year", "month"):
+    for per in ("month",) if method == WITHIN else ("year", "month"):
         result[f"ipi_slope_s_per_{per}"] = {pair: slope("interval", per, pair)[0] for pair in pairs}
         result[f"ipi_slope_ci_s_per_{per}"] = {pair: slope("interval", per, pair)[1] for pair in pairs}
         result[f"frequency_slope_hz_per_{per}"], result[f"frequency_slope_ci_hz_per_{per}"] = slope(

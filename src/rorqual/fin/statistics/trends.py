@@ -15,7 +15,7 @@ MIN_SEASONS = 3
 MIN_MONTHS = 3
 MIN_DAYS = 6
 PAPER_MONTH_PULSES = 50
-OWN, PAPER = "season and year", "paper"
+OWN, WITHIN, PAPER = "season and year", "within seasons", "paper"
 
 ESTIMATES = ["slope", "low", "high", "p", "r2"]
 COLUMNS = ["site", "measure", "series", "per", "method", "first", "last", "months", "points", *ESTIMATES, "why_not"]
@@ -41,9 +41,11 @@ def fit_trends(months: pd.DataFrame, site: str) -> list[_Row]:
     yearly, seasonal = months[months["in_yearly_fit"]], months[months["in_seasonal_fit"]]
     head = {"site": site, "method": OWN} | months[["measure", "series"]].iloc[0].to_dict()
     covered = _month_span(seasonal.sort_values("season_month")["key"]) if site != ALL else ""
+    monthly = head | {"per": "month", "months": covered}
     return [
         _row(head | {"per": "year"}, yearly["period"], _yearly(yearly)),
-        _row(head | {"per": "month", "months": covered}, seasonal["period"], _seasonal(seasonal)),
+        _row(monthly, seasonal["period"], _seasonal(seasonal, "year")),
+        _row(monthly | {"method": WITHIN}, seasonal["period"], _seasonal(seasonal, "season")),
     ]
 
 
@@ -66,14 +68,15 @@ def _yearly(months: pd.DataFrame) -> Slope | str:
     return _fit(months, months["year"] - months["year"].mean(), terms, months["season"].to_numpy(), random_slopes=False)
 
 
-def _seasonal(months: pd.DataFrame) -> Slope | str:
+def _seasonal(months: pd.DataFrame, clock: str) -> Slope | str:
+    """Drift by the `year` runs on through a season and is taken out. Drift by the `season` comes between them."""
     if not (months["key"] % 12).groupby(months["site"]).nunique().ge(MIN_MONTHS).any():
         return f"it needs song in {MIN_MONTHS} months of the year at one site"
     sites = [site for _, site in months.groupby("site", sort=False)]
     terms = []
     for site in sites:
         # Within one year, drift and season are the same thing.
-        drift = (site["year"] - site["year"].mean()) * (site["season"].nunique() > 1 and np.ptp(site["key"]) >= 12)
+        drift = (site[clock] - site[clock].mean()) * (site["season"].nunique() > 1 and np.ptp(site["key"]) >= 12)
         terms.append(np.column_stack([indicators(site["segment"].to_numpy()), drift]))
     months = pd.concat(sites)
     # Seasons differ in their slope, which only several seasons with a slope of their own can show.

@@ -10,7 +10,7 @@ from rorqual.fin.statistics.history import MEASURES, History
 from rorqual.fin.statistics.note_types import UNTYPED
 from rorqual.fin.statistics.notes import ALL
 from rorqual.fin.statistics.results import Results
-from rorqual.fin.statistics.trends import MIN_MONTHS, MIN_SEASONS
+from rorqual.fin.statistics.trends import MIN_MONTHS, MIN_SEASONS, OWN, WITHIN
 from rorqual.report.fin.wording import at_site, count, duration, interval, listed, month_name, sentence, subject
 
 _CHANGES_TOLD = 6
@@ -116,8 +116,7 @@ def over_time(history: History) -> list[str]:
             f"a seasonal one at least {MIN_MONTHS} months of the year.",
         ]
     for measure in MEASURES:
-        for per in ("year", "month"):
-            lines += _slopes(history, measure, per)
+        lines += [*_slopes(history, measure, "year"), *_slopes(history, measure, "month"), *_net(history, measure)]
     return lines
 
 
@@ -135,7 +134,7 @@ def _change(row: Any) -> str:
 
 
 def _slopes(history: History, measure: str, per: str) -> list[str]:
-    rows = history.headline(measure, per)
+    rows = history.headline(measure, per, OWN if per == "year" else WITHIN)
     fitted, kind = rows[rows["why_not"] == ""], "yearly" if per == "year" else "seasonal"
     if rows.empty:
         return []
@@ -143,14 +142,8 @@ def _slopes(history: History, measure: str, per: str) -> list[str]:
         return [f"No {kind} trend in {measure} is given: {rows['why_not'].iloc[0]}."]
     clear = fitted["low"] * fitted["high"] > 0
     lines = [_slope(row, history) for row in fitted[clear].itertuples()]
-    unclear = [
-        f"{row.series} {row.slope:+.3f} {MEASURES[measure].unit} a {per} (95% CI {interval(row, 3)})".removeprefix(
-            f"{UNTYPED} "
-        )
-        for row in fitted[~clear].itertuples()
-    ]
-    if unclear:
-        lines.append(f"No clear {kind} trend in {measure}: {listed(unclear)}.")
+    if not clear.all():
+        lines.append(f"No clear {kind} trend in {measure}: {_figures(fitted[~clear])}.")
     if len(fitted) < len(rows):
         lines[-1] += f" There is too little data for {listed(rows.index.difference(fitted.index))}."
     if per == "year" and (fitted["site"] == ALL).any():
@@ -160,6 +153,23 @@ def _slopes(history: History, measure: str, per: str) -> list[str]:
             for row in own[own["low"] * own["high"] > 0].nlargest(_SITES_TOLD, "points").itertuples()
         ]
     return lines
+
+
+def _net(history: History, measure: str) -> list[str]:
+    """The seasonal slopes without the yearly drift, where that moves them by a quarter of their intervals."""
+    net, seen = (history.headline(measure, "month", method) for method in (OWN, WITHIN))
+    moved = net[(net["slope"] - seen["slope"]).abs() > (net["high"] - net["low"]) / 4]
+    if moved.empty:
+        return []
+    return [f"Net of a steady drift over the years, the seasonal trend in {measure} is {_figures(moved)}."]
+
+
+def _figures(fits: pd.DataFrame) -> str:
+    return listed(
+        f"{row.series} ".removeprefix(f"{UNTYPED} ")
+        + f"{row.slope:+.3f} {MEASURES[row.measure].unit} a {row.per} (95% CI {interval(row, 3)})"
+        for row in fits.itertuples()
+    )
 
 
 def _slope(row: Any, history: History) -> str:

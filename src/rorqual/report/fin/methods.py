@@ -97,6 +97,8 @@ def _statistics(results: Results) -> list[str]:
         "Year and season were fitted together to the monthly modes by weighted least squares, with a level for each "
         f"site and each span between abrupt changes (steps of {changes.MIN_SIZE_SD} residual standard deviations, or "
         "less at a change of recorder).",
+        "The slope within seasons let the level drift from one season to the next; the net slope also took a steady "
+        "drift over the years out of each season.",
         f"A yearly slope needed {trends.MIN_SEASONS} seasons at one site. Intervals of slopes came from the scatter "
         "between seasons (between months, for the seasonal slope of fewer than three), and were never narrower than "
         "resampling whole bouts gave.",

@@ -181,7 +181,7 @@ def _add_slopes(report: Report, fits: pd.DataFrame, per: str, *, by_site: bool) 
         span=years + fits["months"].str.replace(r"(\w{3})\w* to (\w{3})\w*", r", \1-\2", regex=True),
         slope=fits["slope"].map("{:+.3f}".format),
         p=fits["p"].map(lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"),
-        method=fits["method"].replace(OWN, "ours"),
+        method=fits["method"].replace(OWN, "ours" if per == "year" else "net of yearly drift"),
     )
     headers = {"group": "Group", "site": "Site", "series": "Series", "span": "Span", "slope": f"Change a {per}"}
     headers |= {"ci": "95% CI", "p": "p", "method": "Method"}

@@ -10,7 +10,7 @@ from rorqual.fin.statistics.analysis import Analysis
 from rorqual.fin.statistics.history import History, stack
 from rorqual.fin.statistics.note_types import UNTYPED
 from rorqual.fin.statistics.notes import MONTHS, UNNAMED
-from rorqual.fin.statistics.trends import MIN_MONTHS, paper_months
+from rorqual.fin.statistics.trends import MIN_MONTHS, WITHIN, paper_months
 from rorqual.report import style
 from rorqual.report.fin.distributions import PAIR_STYLES, bin_edges
 from rorqual.report.page import Report
@@ -168,7 +168,8 @@ def add_season(report: Report, analysis: Analysis) -> None:
             markeredgecolor="black",
             markersize=4,
         )
-        for fit in history.own_fits("frequency", "month").query("site == @site and series == 'A'").head(1).itertuples():
+        fits = history.own_fits("frequency", "month", WITHIN)
+        for fit in fits.query("site == @site and series == 'A'").head(1).itertuples():
             months = _fitted_months(history, fit)
             _draw_line(axes, months["season_month"], months, fit.slope, color="black", linewidth=1.2)
         order = (start - 1 + np.arange(12)) % 12
