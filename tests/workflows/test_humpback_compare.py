@@ -220,3 +220,21 @@ def test_one_whale_on_two_channels_is_one_singer(compare, tmp_path, second, medi
     study = compare()
     assert sorted(map(set, study.table("singers.csv")["median"]), key=len, reverse=True) == list(map(set, medians))
     assert study.table("problems.csv")["kind"].tolist() == ["repeated"] * (len(medians) == 1)
+
+
+@pytest.mark.parametrize(
+    ("second", "themes", "singers"),
+    [
+        ("HS120627-1107 - Copy.txt", "A B C A B C", 1),
+        ("backup/HS120627-1107.txt", "A B C A B", 1),
+        ("other_whale/HS120627-1107.txt", "B C A B C A", 2),
+        ("HS120628-1107.txt", "A B C A B C", 2),
+    ],
+)
+def test_a_recording_in_two_tables_is_one_singer(compare, tmp_path, second, themes, singers):
+    sing(tmp_path / "HS120627-1107.txt", "A B C A B C")
+    sing(tmp_path / second, themes)
+    sing(tmp_path / "HS130730-1342.txt", "A D E A D E")
+    study = compare()
+    assert study.table("singers.csv")["phrases"].tolist() == [12] * (singers + 1)
+    assert [problem.kind for problem in study.problems] == ["repeated"] * (2 - singers)

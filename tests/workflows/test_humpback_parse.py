@@ -1,3 +1,4 @@
+import shutil
 from unittest import mock
 
 import numpy as np
@@ -178,3 +179,15 @@ def test_a_transcripts_dates_reach_compare(tmp_path, column, values, groups):
     with mock.patch("rorqual.workflows.humpback_compare.write_comparison_report"):
         found = rorqual.humpback_compare(study.path, tmp_path / "compared", bootstraps=20).summary["groups"]
     assert {name: group["singers"] for name, group in found.items() if name[0].isdigit()} == groups
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_a_copied_transcript_counts_once(tmp_path, timed):
+    truth = with_times(transcript()) if timed else transcript()
+    once = parse(tmp_path, truth)
+    (tmp_path / "backup").mkdir()
+    copy = shutil.copy(tmp_path / "out.csv", tmp_path / "backup" / "other.csv")
+    with mock.patch("rorqual.workflows.humpback_parse.write_structure_report"):
+        twice = rorqual.humpback_parse([tmp_path / "out.csv", copy], tmp_path / "twice")
+    assert twice.summary == once.summary
+    assert [problem.kind for problem in twice.problems] == ["repeated"] * 3

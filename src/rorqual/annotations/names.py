@@ -85,3 +85,9 @@ class RecordingNames:
         if nearness(best) == nearness(second):
             raise RorqualError(f"{table} could be about {best} or {second}. Put it beside its recording.")
         return best
+
+
+def full_path(table: str, recording: str) -> str:
+    """A recording that is named without its folder is taken to lie beside its table."""
+    recording = recording.replace("\\", "/")
+    return recording if "/" in recording else (Path(table).parent / recording).as_posix()

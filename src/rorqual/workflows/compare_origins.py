@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 import pandas as pd
 from pydantic import Field
 
-from rorqual.annotations.names import stem_of
+from rorqual.annotations.names import full_path, stem_of
 from rorqual.errors import UsageError
 from rorqual.humpback.spellings import ORIGIN_COLUMNS
 from rorqual.recordings import ReadSettings, start_from_name
@@ -45,13 +45,13 @@ class OriginSettings(Settings):
 
 
 def add_origins(phrases: pd.DataFrame, settings: OriginSettings) -> pd.DataFrame:
-    """Fill in `site`, `season`, `singer` and `time`, and add `date`, `series`, and `year` where a season states it.
+    """Fill in `site`, `season`, `singer` and `time`, and add `path`, `date`, `series` and any stated `year`.
 
     What the user says in the settings comes first, then the input's own columns, then the recording's name.
     """
     which = phrases.groupby(["source", "recording"], sort=False).ngroup()
     files = phrases.loc[~which.duplicated(), ["source", "recording"]].reset_index(drop=True)
-    paths = [_full_path(*file) for file in files.itertuples(index=False)]
+    paths = [full_path(*file) for file in files.itertuples(index=False)]
     reading = ReadSettings(site=settings.site, deployments=settings.deployments, time_format=settings.time_format)
     deployments = assign_deployments([File(path, 0, "") for path in paths], reading)
 
@@ -65,6 +65,7 @@ def add_origins(phrases: pd.DataFrame, settings: OriginSettings) -> pd.DataFrame
     given = phrases["time"]
     # A date without a clock time gives the season, but must not make two recordings seem to follow on.
     phrases = phrases.assign(
+        path=each_phrase(paths),
         time=given.where(given != given.dt.floor("D")).fillna(by_name),
         date=given.fillna(by_name).fillna(starts).fillna(days).dt.floor("D"),
     )
@@ -84,12 +85,6 @@ def add_origins(phrases: pd.DataFrame, settings: OriginSettings) -> pd.DataFrame
 
 def _or(first: pd.Series, second: pd.Series) -> pd.Series:
     return first.where(first != "", second)
-
-
-def _full_path(source: str, recording: str) -> str:
-    """A recording that is named without its folder is taken to lie beside its table."""
-    recording = recording.replace("\\", "/")
-    return recording if "/" in recording else (Path(source).parent / recording).as_posix()
 
 
 def _series_of(path: str, time_format: str | None) -> str:

@@ -5,7 +5,12 @@ from pathlib import Path
 from rorqual.errors import Problem
 from rorqual.humpback.comparison.comparing import Comparison, compare_songs
 from rorqual.humpback.comparison.settings import ComparisonSettings
-from rorqual.humpback.comparison.singers import assign_groups, number_singers, without_second_channels
+from rorqual.humpback.comparison.singers import (
+    assign_groups,
+    number_singers,
+    without_repeated_inputs,
+    without_second_channels,
+)
 from rorqual.report.humpback.comparison import write_comparison_report
 from rorqual.settings import Inputs, PathLike, takes
 from rorqual.study import OpenStudy, Study, open_study
@@ -24,7 +29,7 @@ def humpback_compare(inputs: Inputs, out: PathLike, settings: CompareSettings) -
     not_inputs = {Path(path).resolve() for path in (settings.metadata, settings.deployments, out) if path}
     common = common_types(read_sources(inputs, settings, problems, not_inputs), settings)
     phrases = assign_groups(add_origins(common.phrases, settings), settings.season_start)
-    phrases = without_second_channels(phrases, settings.max_pause_s, problems)
+    phrases = without_second_channels(without_repeated_inputs(phrases, problems), settings.max_pause_s, problems)
     comparison = compare_songs(number_singers(phrases, settings.max_pause_s), common.costs, settings)
     with open_study(out, "humpback compare", settings) as study:
         study.problems += problems

@@ -1,14 +1,16 @@
 """`rorqual humpback parse`: from transcripts of units to phrases, themes and song cycles."""
 
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from rorqual.annotations import read_annotations
-from rorqual.errors import RorqualError, UsageError
+from rorqual.annotations.names import full_path
+from rorqual.errors import Problem, RorqualError, UsageError
+from rorqual.humpback.repeats import repeated_rows
 from rorqual.humpback.spellings import ORIGIN_COLUMNS
 from rorqual.humpback.structure.analysis import StructureSettings
 from rorqual.humpback.structure.catalogue import Catalogue, load_catalogue
@@ -48,7 +50,8 @@ def humpback_parse(inputs: Inputs, out: PathLike, settings: ParseSettings) -> St
     Times are used where a table has them. Without them, the rows of each recording must be in the order sung.
     """
     saved = load_catalogue(settings.catalogue) if settings.catalogue else Catalogue(source="transcript")
-    units = _join([_read_transcript(path, settings) for path in _table_paths(inputs)])
+    problems: list[Problem] = []
+    units = _join({str(path): _read_transcript(path, settings) for path in _table_paths(inputs)}, problems)
     if units.empty:
         raise RorqualError(f"{as_paths(inputs)[0]}: the transcript has no units")
     if settings.labels:
@@ -64,6 +67,7 @@ def humpback_parse(inputs: Inputs, out: PathLike, settings: ParseSettings) -> St
     facts = found.units.groupby("phrase")[[name for name in _FACTS if name in units and name != "site"]].first()
     found = replace(found, phrases=found.phrases.join(facts, on="phrase"))
     with open_study(out, "humpback parse", settings) as study:
+        study.problems += problems
         write_structure_report(study, write_structure(study, found), found.phrases, settings)
     return study
 
@@ -80,11 +84,15 @@ def _table_paths(inputs: Inputs) -> list[Path]:
     return list(dict.fromkeys(paths))
 
 
-def _join(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    """One table, in which `stretch` and `box` count on from each transcript to the next."""
-    units = pd.concat(tables, ignore_index=True)
-    table = np.repeat(np.arange(len(tables)), [len(each) for each in tables])
-    stretch, box = (units.groupby([table, name], sort=False).ngroup() for name in ("stretch", "box"))
+def _join(tables: dict[str, pd.DataFrame], problems: list[Problem]) -> pd.DataFrame:
+    """One table without repeats, in which `stretch` and `box` count on from each transcript to the next."""
+    units = pd.concat(tables.values(), ignore_index=True)
+    source = pd.Series(list(tables)).repeat([len(each) for each in tables.values()]).reset_index(drop=True)
+    path = [name for table, own in tables.items() for name in own["recording"].map(cache(partial(full_path, table)))]
+    rows = units.assign(source=source, path=path, label=units["unit"])
+    kept = ~repeated_rows(rows, [name for name in _SINGING if name in units], problems)
+    units, source = units[kept].reset_index(drop=True), source[kept].reset_index(drop=True)
+    stretch, box = (units.groupby([source, name], sort=False).ngroup() for name in ("stretch", "box"))
     return units.assign(stretch=stretch, box=box.where(units["box"] >= 0, -1))
 
 

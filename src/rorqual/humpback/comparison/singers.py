@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from rorqual.errors import Problem
-from rorqual.humpback.channels import inside_better
+from rorqual.humpback.channels import IN_UNISON, inside_better
+from rorqual.humpback.repeats import repeated_rows
 
 _SESSION_GAP_S = 1800  # after this long a silence, nothing says that the singer is the same
 _OVERLAP_S = 5  # times in names are often a second or two off
 _NORTHERN_START = 8
-_IN_UNISON = 0.5  # of a session's phrases. Two whales on one song are mostly in different themes
 
 
 def number_singers(phrases: pd.DataFrame, max_pause_s: float) -> pd.DataFrame:
@@ -44,6 +44,14 @@ def number_singers(phrases: pd.DataFrame, max_pause_s: float) -> pd.DataFrame:
     return phrases.assign(singer=names.to_numpy()[who], run=new_run.cumsum())
 
 
+def without_repeated_inputs(phrases: pd.DataFrame, problems: list[Problem]) -> pd.DataFrame:
+    """Leave out a recording's phrases where another input has them too."""
+    # Segmentation hears one singer in a recording, whatever types each run gives its phrases.
+    segmented = phrases["stretch"].notna() & (phrases.groupby("path")["source"].transform("nunique") > 1)
+    rows = phrases.assign(label=phrases["phrase_type"].mask(segmented, ""))
+    return phrases[~repeated_rows(rows, ["site", "season", "singer"], problems)]
+
+
 def without_second_channels(phrases: pd.DataFrame, max_pause_s: float, problems: list[Problem]) -> pd.DataFrame:
     """Leave out a session if a fuller one on another channel has the same phrases at the same moments."""
     file = ["group", "recording", "given"]
@@ -56,7 +64,7 @@ def without_second_channels(phrases: pd.DataFrame, max_pause_s: float, problems:
     sizes = rows["session"].value_counts(sort=False)
     rows["rank"] = rows["session"].map(sizes.rank(method="first", ascending=False))
     rows["echoed"] = inside_better(rows, [*file, "phrase_type"])
-    repeats = rows[rows.groupby("session")["echoed"].transform("mean") > _IN_UNISON]
+    repeats = rows[rows.groupby("session")["echoed"].transform("mean") > IN_UNISON]
     for (recording, channel), count in repeats.groupby(["recording", "channel"]).size().items():
         cause = f"{count:,} phrases of channel {channel:g} are left out, since another channel holds the same singer"
         problems.append(Problem(recording, "repeated", cause))
