@@ -233,13 +233,17 @@ def test_numbers_after_the_same_second_are_sensors_and_not_milliseconds(tmp_path
         {"_1": 10, "_2": 4},
         {"_part1": 10, "_part2": 10},
         {" Part 1": 10, " Part 2": 10},
+        {"_part1of5_2kHz": 10, "_part3of5_2kHz": 9},
+        {"": 10, "_part2": 9},
+        {"": 10, "_1": 9, "_2": 4},
     ],
 )
 def test_only_the_first_of_numbered_parts_starts_at_the_time_in_their_names(tmp_path, lengths):
     for seed, (tail, seconds) in enumerate(lengths.items()):
         write(tmp_path / f"a_20211112_193000{tail}.wav", noise(100 * seconds, seed))
     archive = open_archive(tmp_path)
-    assert [one.start for one in archive.recordings] == [utc("2021-11-12 19:30")] + [None] * (len(lengths) - 1)
+    starts = [one.start for one in sorted(archive.recordings, key=lambda one: one.path.removesuffix(".wav"))]
+    assert starts == [utc("2021-11-12 19:30")] + [None] * (len(lengths) - 1)
     assert [problem.kind for problem in archive.problems] == ["no_time"] * (len(lengths) - 1)
     assert sum(one.duration_s for one in archive.stretches) == sum(lengths.values())
 
@@ -250,7 +254,7 @@ def test_equal_files_that_fill_the_time_to_the_next_name_are_parts(tmp_path):
     assert [one.start is None for one in open_archive(tmp_path).recordings] == [False, True, False, True]
 
 
-@pytest.mark.parametrize("tail", ["_", ".", "_ch0", "_channel_00", "_H", "_00"])
+@pytest.mark.parametrize("tail", ["_", ".", "_ch0", "_channel_00", "_H", "_00", "_510", "_AWI230-1"])
 def test_sensors_keep_their_time(tmp_path, tail):
     table = put(tmp_path / "rows.csv", b"pattern,recorder\n*_001.wav,left\n*_002.wav,right\n")
     for number in (1, 2):

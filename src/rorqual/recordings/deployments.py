@@ -96,11 +96,13 @@ def _read_rows(path: Path, fallback: Deployment) -> list[tuple[re.Pattern[str], 
 
 def _refuse_near_misses(path: Path, unused: list[str], filled: set[str]) -> None:
     """Other columns are ignored, but one that was meant to set a site, time or level must not be."""
-    roles = {name: ours for ours, names in _COLUMNS.items() if ours not in filled for name in names}
+    roles = {
+        name: ours for ours in {"site", "timezone", "sensitivity_db", "gain_db"} - filled for name in _COLUMNS[ours]
+    }
     for theirs in unused:
         if re.search("zone|sensitiv", theirs, re.IGNORECASE):
             raise UsageError(f"{path}: name the column {theirs!r} timezone or sensitivity_db, or remove it")
-        if close := get_close_matches(theirs.lower().replace("_", " "), roles, 1, 0.8):
+        if close := get_close_matches(theirs.lower().replace("_", " "), roles, 1, 0.85):
             raise UsageError(f"{path}: name the column {theirs!r} {roles[close[0]]}, or remove it")
 
 

@@ -15,9 +15,11 @@ from rorqual.recordings.times.zones import parse_timezone, utc_readings
 
 _ZONE_NAME = re.compile(r"(?<![A-Za-z])(?:[ECMPAH][SD]T|AK[SD]T|CES?T|BST|AE[SD]T|NZ[SD]T)(?![A-Za-z])")
 _PART_WORD = "part|pt|seg|segment|seq|chunk|split|piece|file"
-_SENSOR_WORD = re.compile(r"(?<![a-z])(?:ch|chan|channel|hyd|hydrophone|sensor|mic|track|station|site)$", re.IGNORECASE)
-_NUMBERED = re.compile(rf"(.*?)(?:[-_. ]*(?<![a-z])({_PART_WORD})[-_. ]*|[-_. ]+)(\d{{1,5}})", re.IGNORECASE)
+_SENSOR_WORD = re.compile(r"(?i)(?<![a-z])(?:ch|chan|channel|hyd|hydrophone|sensor|mic|track|station|site)[-_. ]+\d+$")
+_PART = re.compile(rf"[-_. ]*(?<![a-z])(?:{_PART_WORD})[-_. ]*(\d{{1,5}})(?:[-_ ]?of[-_ ]?\d+)?(?!\d)", re.IGNORECASE)
+_LAST_NUMBER = re.compile(r"[-_. ]+(\d{1,5})$")
 _SLACK_S = AGREEMENT.total_seconds()
+_Numbers = dict[Examined, str]
 
 
 def consult_neighbours(examined: list[Examined]) -> None:
@@ -53,36 +55,39 @@ def _share_with_copies(examined: list[Examined]) -> None:
 
 def _untime_later_parts(examined: list[Examined]) -> None:
     """Parts cut from one recording all carry its start. Only the first began then, and pauses may lie between them."""
-    families = defaultdict[tuple[str, str, str], dict[datetime, dict[Examined, str]]](lambda: defaultdict(dict))
+    families = defaultdict[tuple[str, ...], dict[datetime, _Numbers]](lambda: defaultdict(dict))
     for one in examined:
-        match = _NUMBERED.fullmatch(stem_of(one.file.name))
-        if match and one.name.time and one.start.source == "name" and not _SENSOR_WORD.search(match[1]):
-            rest = one.name.rest if one.name.trailing else one.name.rest.removesuffix(match[3])
-            second = one.name.time.replace(microsecond=0, tzinfo=None)
-            families[one.file.folder, rest, match[2] or ""][second][one] = match[3]
-    for (_, _, word), family in families.items():
-        sets = {second: files for second, files in family.items() if _counts_up(files)}
-        if not sets or (not word and _are_sensors(sets, sorted(family))):
+        if one.name.time and one.start.source == "name":
+            rest, number = one.name.rest, one.name.trailing
+            if found := _PART.search(rest) or (not _SENSOR_WORD.search(rest) and _LAST_NUMBER.search(rest)):
+                rest, number = rest[: found.start()] + rest[found.end() :], found[1]
+            family = families[one.file.folder, one.deployment.site, one.deployment.recorder, rest.strip("-_. ")]
+            family[one.name.time.replace(microsecond=0, tzinfo=None)][one] = number
+    for family in families.values():
+        sets = {second: files for second, files in family.items() if len(set(files.values())) > 1}
+        called_parts = any(_PART.search(one.name.rest) for files in sets.values() for one in files)
+        if not called_parts and (not any(map(_counts_up, sets.values())) or _are_sensors(sets, sorted(family))):
             continue
         cause = (
             "numbered files share the time in its name, so its own start is unknown: rename it with that start or, "
             "if the numbers are sensors, give each its own recorder in --deployments"
         )
         for files in sets.values():
-            first = min(1, *map(int, files.values()))
+            first = min(1, *(int(number or -1) for number in files.values()))
             for one, number in files.items():
-                if int(number) != first:
+                if int(number or -1) != first:
                     one.start = Start([], faults=[Fault("no_time", cause)])
 
 
-def _counts_up(files: dict[Examined, str]) -> bool:
-    """Whether some numbers follow each other, in files that the user has not told apart."""
-    numbers = {(one.deployment.site, one.deployment.recorder, int(number)) for one, number in files.items()}
-    return any((site, recorder, number + 1) in numbers for site, recorder, number in numbers)
+def _counts_up(files: _Numbers) -> bool:
+    """Whether the numbers are a count from the start, and not serials or stations. A file with none comes first."""
+    numbers = {int(number or 0) for number in files.values()}
+    padded = any(number.startswith("00") for number in files.values())
+    return any(number + 1 in numbers for number in numbers if padded or number <= 1)
 
 
-def _are_sensors(sets: dict[datetime, dict[Examined, str]], seconds: list[datetime]) -> bool:
-    """Parts must fit in before the next time in a name. Where they would, only equal files numbered 1, 2, 3 pass."""
+def _are_sensors(sets: dict[datetime, _Numbers], seconds: list[datetime]) -> bool:
+    """Parts must fit in before the next time in a name. Where they would, only equal files with short numbers pass."""
     lengths_s = {second: {n: one.duration_s for one, n in files.items()} for second, files in sets.items()}
     spare_s = [
         (following - second).total_seconds() - sum(lengths_s[second].values())
@@ -91,7 +96,10 @@ def _are_sensors(sets: dict[datetime, dict[Examined, str]], seconds: list[dateti
     ]
     if any(spare < -_SLACK_S for spare in spare_s):
         return True
-    alike = sum(max(each.values()) - min(each.values()) < 1 and max(map(len, each)) == 1 for each in lengths_s.values())
+    digits = min(len(sets), 2)
+    alike = sum(
+        max(each.values()) - min(each.values()) < 1 and max(map(len, each)) <= digits for each in lengths_s.values()
+    )
     return alike > len(sets) / 2 and not any(spare <= _SLACK_S for spare in spare_s)
 
 
