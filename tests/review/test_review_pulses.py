@@ -1,4 +1,5 @@
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest.mock import Mock
@@ -65,10 +66,10 @@ def test_the_random_sample_still_draws_what_was_judged_elsewhere(pulses, person)
 
 def test_decisions_outlive_another_model_and_reach_a_joint_analysis(pulses, person, tmp_path):
     me, before = person(pulses), pulses.table("pulses.csv")
-    wrong = before.nlargest(2, "snr_db")
+    wrong, unreviewed = before.nlargest(2, "snr_db"), shutil.copytree(pulses.path, tmp_path / "unreviewed")
     for at in me.positions(wrong):
         me.do("judge", at=at, value="no", sample="bout")
-    assert rorqual.fin_analyze(pulses.path, tmp_path / "joint").summary["pulses"] == len(before) - 2
+    assert rorqual.fin_analyze([unreviewed, pulses.path], tmp_path / "joint").summary["pulses"] == len(before) - 2
 
     again = rorqual.fin_detect(pulses.audio, pulses.path, model="template", jobs=1)
     removed = again.table("corrections.csv").query("review == 'removed'")

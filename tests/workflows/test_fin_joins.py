@@ -20,7 +20,7 @@ def sea(seed, sing=True, delay_s=0.0):
     return np.random.default_rng(seed).normal(0, 0.003, len(time)) + 0.02 * sing * note
 
 
-def detect(folder, samples, cuts_s=(0, 300, 600), name="{:%Y%m%d_%H%M%S}.wav", study=None, **settings):
+def detect(folder, samples, cuts_s=(0, 300, 600), name="buoy_{:%Y%m%d_%H%M%S}.wav", study=None, **settings):
     folder.mkdir()
     for begin, end in pairwise(cuts_s):
         path = folder / name.format(START + pd.Timedelta(seconds=begin))
@@ -39,7 +39,7 @@ def totals(*studies):
         (False, {"name": "{:%Y%m%d_%H%M%S}.flac", "site": "Reef"}),
         (True, {"name": "renamed_{:%Y%m%dT%H%M%S}.wav"}),
         (True, {"cuts_s": (100, 230, 600)}),
-        (False, {"cuts_s": (100, 230, 600)}),
+        (False, {"cuts_s": (100, 230, 600), "name": "buoy_{:%Y%m%d_%H%M%S}.flac"}),
         (True, {"timezone": "UTC-8"}),
     ],
 )
@@ -48,12 +48,18 @@ def test_the_same_audio_counts_once(tmp_path, sing, copy):
     assert totals(first, second) == (600, 40 * sing)
 
 
-@pytest.mark.parametrize(("sing", "cuts_s"), [(False, (0, 300, 600)), (True, (90, 600))])
-def test_two_recorders_with_one_schedule_and_one_drive_both_count(tmp_path, sing, cuts_s):
-    first = detect(tmp_path / "drive", sea(0, sing), study=tmp_path / "a")
+@pytest.mark.parametrize(("sing", "late_s", "pulses"), [((0, 0), 0, 0), ((1, 1), 90, 74), ((0, 1), 90, 34)])
+def test_two_recorders_with_one_name_and_one_drive_both_count(tmp_path, sing, late_s, pulses):
+    first = detect(tmp_path / "drive", sea(0, sing[0]), (0, 600), study=tmp_path / "a")
     shutil.rmtree(tmp_path / "drive")
-    second = detect(tmp_path / "drive", sea(1, sing, 2.0), cuts_s, study=tmp_path / "b")
-    assert totals(first, second) == (1200 - cuts_s[0], (80 - cuts_s[0] // 15) * sing)
+    second = detect(tmp_path / "drive", sea(1, sing[1], 0.02), (late_s, 600), study=tmp_path / "b")
+    assert totals(first, second) == (1200 - late_s, pulses)
+    assert rorqual.Study(tmp_path / "joined").table("problems.csv")["kind"].tolist() == ["recorders"]
+
+
+def test_a_study_s_own_pulses_count_once_under_another_site_or_none(tmp_path):
+    study = detect(tmp_path / "a", sea(0))
+    assert totals(rorqual.fin_analyze(study, tmp_path / "named", site="Reef").path, study / "pulses.csv") == (600, 40)
 
 
 @pytest.mark.parametrize(("seed", "end_s", "expected"), [(0, 450, (600, 40)), (1, 600, (1200, 80))])

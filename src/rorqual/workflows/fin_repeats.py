@@ -12,30 +12,32 @@ from rorqual.study.timeline import Timeline, nearest
 
 _LEAST_S = 3.0  # clocks in names are not good to less
 _SAME_MOMENT_S = 0.05
-_SAME_SECOND_S = 1.0  # a recorder's audio that was cut anew has names in whole seconds
+_SAME_SECOND_S = 1.0  # audio that was cut anew has names in whole seconds
 _SAME_SPECTRUM_DB = 0.15  # two samples of one noise differ by over twice this, and stored levels by half
 _BAND = SPECTRUM_COLUMNS[7:15]  # 15 to 22 Hz, which every usable recording has
+_SAME_SNR_DB = 0.1
 _FEWEST_PULSES = 5
 _YEAR_S = 2.0**25  # longer than any file
 
 
-def repeated_spans(timeline: Timeline, pulses: np.ndarray, noise: pd.DataFrame) -> np.ndarray:
-    """Rows of (begin, end) positions whose audio an earlier input holds too.
+def compare_inputs(timeline: Timeline, pulses: pd.DataFrame, noise: pd.DataFrame) -> pd.DataFrame:
+    """Spans (`begin`, `end`) that an earlier input may hold too, with whether they are the `same` audio.
 
-    The timeline's effort has a column `input`, and `pulses` are positions.
+    Those that are not may still be `rivals`: at one site and time. The timeline's effort has a column `input`, and
+    `pulses` have a `position` and `snr_db`.
     """
     overlaps = _overlaps(timeline)
     if overlaps.empty:
-        return np.empty((0, 2))
+        return overlaps.assign(same=False)
     difference_db = _spectrum_differences(overlaps, timeline.of_rows(noise), noise)
-    matched, possible = _matched_pulses(overlaps, np.sort(pulses[np.isfinite(pulses)]))
+    matched, fewer, more = _matched_pulses(overlaps, pulses.dropna(subset="position").sort_values("position"))
     alike = difference_db < _SAME_SPECTRUM_DB
     same = np.select(
-        [alike, difference_db.notna() & ~overlaps["lossy"], possible >= _FEWEST_PULSES],
-        [True, False, matched > possible / 2],
+        [alike, difference_db.notna() & ~overlaps["lossy"], more >= _FEWEST_PULSES],
+        [True, False, matched > np.maximum(fewer / 2, 1)],
         overlaps["presumed"],
     )
-    return overlaps.loc[same, ["begin", "end"]].to_numpy()
+    return overlaps.assign(same=same.astype(bool))
 
 
 def remainder(timeline: Timeline, spans: np.ndarray) -> np.ndarray:
@@ -53,7 +55,7 @@ def remainder(timeline: Timeline, spans: np.ndarray) -> np.ndarray:
 def _overlaps(timeline: Timeline) -> pd.DataFrame:
     """Spans that may repeat an earlier input's, which lie `shift` further on. Those of one `pair` stand or fall as one.
 
-    Where no results can tell, a shared recorder and time, or name and length, is `presumed` to be the same audio.
+    Where no results can tell, a named recorder and time, or name and length, is `presumed` to be the same audio.
     """
     effort = timeline.effort
     path, start = effort["recording"].astype("str"), seconds(effort["start"])
@@ -80,6 +82,7 @@ def _overlaps(timeline: Timeline) -> pd.DataFrame:
         )
     )
     elsewhere, namesake = (site[0] != site[1]) & (site != UNNAMED).all(axis=0), recorder[0] == recorder[1]
+    known = (recorder[0] != UNNAMED) | (site != UNNAMED).all(axis=0)
     later, earlier = timeline.part_spans(rows)
     shift, lengths_s = earlier[:, 0] - later[:, 0] + lag_s, effort["duration_s"].to_numpy()[rows]
     overlaps = pd.DataFrame(
@@ -88,9 +91,9 @@ def _overlaps(timeline: Timeline) -> pd.DataFrame:
             "end": np.minimum(later[:, 1], earlier[:, 1] - shift),
             "shift": shift,
             "pair": 2 * (sensor[0] * len(effort) + sensor[1]) + by_clock,
-            "reach": np.where(namesake, _SAME_SECOND_S, _SAME_MOMENT_S),
+            "rivals": by_clock & ~elsewhere,
             "lossy": lossy.any(axis=0),
-            "presumed": ~elsewhere & np.where(by_clock, namesake, np.ptp(lengths_s, axis=0) < _LEAST_S),
+            "presumed": ~elsewhere & np.where(by_clock, namesake & known, np.ptp(lengths_s, axis=0) < _LEAST_S),
         }
     )
     long_enough = overlaps["end"] - overlaps["begin"] >= np.minimum(_LEAST_S, lengths_s.min(axis=0) - 0.1)
@@ -110,7 +113,7 @@ def _meetings(effort: pd.DataFrame, begins: np.ndarray) -> tuple[np.ndarray, np.
 def _spectrum_differences(overlaps: pd.DataFrame, positions: np.ndarray, noise: pd.DataFrame) -> pd.Series:
     """How far the noise differs, but for a gain, in blocks that cover the same seconds. NaN where there are none."""
     order = np.argsort(positions)
-    row, own, other = _counterparts(overlaps.assign(reach=_SAME_MOMENT_S), positions[order])
+    row, own, other = _counterparts(overlaps, positions[order], _SAME_MOMENT_S)
     row, own, other = row[other >= 0], order[own[other >= 0]], order[other[other >= 0]]
     spectra, duration_s = noise[_BAND].to_numpy(np.float32), noise["duration_s"].to_numpy()
     steps = spectra[own] - spectra[other]
@@ -119,26 +122,31 @@ def _spectrum_differences(overlaps: pd.DataFrame, positions: np.ndarray, noise: 
     return pairs.map(spread.where(duration_s[own] == duration_s[other]).groupby(pairs.to_numpy()[row]).median())
 
 
-def _matched_pulses(overlaps: pd.DataFrame, pulses: np.ndarray) -> tuple[pd.Series, pd.Series]:
-    """The pulses that both sides found, and those of the side with fewer, which may have had a higher threshold."""
-    row, _, other = _counterparts(overlaps, pulses)
+def _matched_pulses(overlaps: pd.DataFrame, pulses: pd.DataFrame) -> tuple[pd.Series, pd.Series, pd.Series]:
+    """The pulses that both sides found, and those of the side with fewer and with more: thresholds may differ.
+
+    Two recorders may hear a pulse in the same second, but not as far over the same noise.
+    """
+    positions, snr_db = pulses["position"].to_numpy(), pulses["snr_db"].to_numpy(float)
+    row, own, other = _counterparts(overlaps, positions, _SAME_SECOND_S)
+    on_time = np.abs(positions[own] + overlaps["shift"].to_numpy()[row] - positions[other]) < _SAME_MOMENT_S
+    alike = np.where(overlaps["lossy"].to_numpy()[row], on_time, np.abs(snr_db[own] - snr_db[other]) < _SAME_SNR_DB)
     edges = overlaps[["begin", "end"]].to_numpy()
     counts = pd.DataFrame(
         {
-            "matched": np.bincount(row[other >= 0], minlength=len(edges)),
+            "matched": np.bincount(row[(other >= 0) & alike], minlength=len(edges)),
             "own": np.bincount(row, minlength=len(edges)),
-            "other": np.diff(np.searchsorted(pulses, edges + overlaps[["shift"]].to_numpy()))[:, 0],
+            "other": np.diff(np.searchsorted(positions, edges + overlaps[["shift"]].to_numpy()))[:, 0],
         }
     )
     totals = counts.groupby(overlaps["pair"]).transform("sum")
-    return totals["matched"], totals[["own", "other"]].min(axis=1)
+    return totals.pop("matched"), totals.min(axis=1), totals.max(axis=1)
 
 
-def _counterparts(overlaps: pd.DataFrame, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _counterparts(overlaps: pd.DataFrame, positions: np.ndarray, within_s: float) -> tuple[np.ndarray, ...]:
     """For each sorted position in each overlap: the overlap, itself, and its like in the earlier input or -1."""
     row, own = _holding(overlaps[["begin", "end"]].to_numpy(), positions)
-    shift, reach = (overlaps[name].to_numpy()[row] for name in ("shift", "reach"))
-    return row, own, nearest(positions[own] + shift, positions, reach)
+    return row, own, nearest(positions[own] + overlaps["shift"].to_numpy()[row], positions, within_s)
 
 
 def _crossing(some: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,7 @@ from rorqual.fin.noise import SPECTRUM_COLUMNS
 from rorqual.fin.pulse_table import join_tables, read_pulses
 from rorqual.study import Study
 from rorqual.study.timeline import Timeline, covered
-from rorqual.workflows.fin_repeats import remainder, repeated_spans
+from rorqual.workflows.fin_repeats import compare_inputs, remainder
 
 NOISE_FILE = "noise.parquet"
 
@@ -77,10 +77,10 @@ def load_study(path: Path, group_by: str) -> Source:
 
 
 def join_sources(sources: list[Source]) -> Source:
-    """All the sources as one, which uses them up. Audio or a pulse that an earlier source holds is left out."""
+    """All the sources as one, which uses them up. What several hold is taken from the first, reviewed ones first."""
     if len(sources) == 1:
         return sources[0]
-    stretches = 0
+    sources, stretches = sorted(sources, key=lambda source: not source.reviews), 0
     for number, source in enumerate(sources):
         tables = source.pulses, source.effort, source.noise
         numbered = [table for table in tables if "stretch" in table and len(table)]
@@ -113,7 +113,12 @@ def _drop_repeated_audio(source: Source, inputs: list[str], stretches: int) -> N
     timeline, pulses = Timeline(source.effort.rename(columns={_INPUT: "input"})), source.pulses
     places = pulses.reindex(columns=["stretch", "stretch_s"])
     positions = np.where(places["stretch"].isin(source.effort["stretch"]), timeline.of_rows(places), np.nan)
-    repeated = repeated_spans(timeline, positions, source.noise)
+    shared = compare_inputs(timeline, pulses.reindex(columns=["snr_db"]).assign(position=positions), source.noise)
+    repeated = shared.loc[shared["same"], ["begin", "end"]].to_numpy()
+    rivals = shared.loc[shared["rivals"], ["begin", "end"]].mean(axis=1).to_numpy()
+    for number in timeline.effort["input"].iloc[timeline.part(rivals[~covered(rivals, repeated)])].unique():
+        cause = "it shares a time with another input and is not found to be the same audio, so both count"
+        source.problems.append(Problem(inputs[number], "recorders", f"{cause}; if they are two sites, name them"))
     if not len(repeated):
         return
     left = remainder(timeline, repeated)
@@ -139,9 +144,7 @@ def _drop_repeated_audio(source: Source, inputs: list[str], stretches: int) -> N
     for (number, path, channel), lost_s in (
         before_s.sub(after_s, fill_value=0).loc[lambda lost: lost > _ROUNDING_S].items()
     ):
-        cause = (
-            f"{lost_s:,.0f} s of channel {channel} are in an earlier input too, and are left out of {inputs[number]}"
-        )
+        cause = f"{lost_s:,.0f} s of channel {channel} are in another input too, and are left out of {inputs[number]}"
         source.problems.append(Problem(path, "repeated", cause))
     source.noise = keep(source.noise, timeline.of_rows(source.noise))
     source.pulses, source.effort = keep(pulses, positions), effort
@@ -152,20 +155,25 @@ def _drop_repeated_pulses(source: Source, inputs: list[str]) -> None:
     pulses = source.pulses
     dated = pulses["time"].notna()
     measured = pulses.reindex(columns=["center_hz", "ipi_s"]).astype(float)
-    identity = pulses[["site", "channel"]].assign(
+    identity = pulses[["channel"]].assign(
         time=pulses["time"].dt.round("ms").dt.as_unit("ms"),
         recording=pulses["recording"].mask(dated),
         offset_s=pulses["offset_s"].mask(dated).round(3),
         value=measured["center_hz"].fillna(measured["ipi_s"]).round(2),
     )
-    first = pulses[_INPUT].groupby(pd.util.hash_pandas_object(identity, index=False), sort=False).transform("min")
+    number, key, blank = pulses[_INPUT], pd.util.hash_pandas_object(identity, index=False), pulses["site"] == ""
+    # A pulse with no site may be any site's.
+    key = key.where(
+        blank.groupby(key, sort=False).transform("any"), key ^ pd.util.hash_pandas_object(pulses["site"], index=False)
+    )
+    first = number.groupby(key, sort=False).transform("min")
     placed = dated | (pulses["offset_s"].notna() & (pulses["recording"] != ""))
-    if (repeated := placed & (pulses[_INPUT] > first)).any():
+    if (repeated := placed & (number > first)).any():
         source.pulses = pulses[~repeated].reset_index(drop=True)
-    for number, count in enumerate(np.bincount(pulses[_INPUT][repeated])):
+    for name, count in zip(inputs, np.bincount(number[repeated]), strict=False):
         if count:
-            cause = f"{count:,} of its pulses are in an earlier input too, and are counted once"
-            source.problems.append(Problem(inputs[number], "repeated", cause))
+            cause = f"{count:,} of its pulses are in another input too, and are counted once"
+            source.problems.append(Problem(name, "repeated", cause))
 
 
 def _name_recorders(source: Source, inputs: list[str]) -> None:
