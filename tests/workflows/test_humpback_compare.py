@@ -223,18 +223,27 @@ def test_one_whale_on_two_channels_is_one_singer(compare, tmp_path, second, medi
 
 
 @pytest.mark.parametrize(
-    ("second", "themes", "singers"),
+    ("second", "themes", "listed"),
     [
-        ("HS120627-1107 - Copy.txt", "A B C A B C", 1),
-        ("backup/HS120627-1107.txt", "A B C A B", 1),
-        ("other_whale/HS120627-1107.txt", "B C A B C A", 2),
-        ("HS120628-1107.txt", "A B C A B C", 2),
+        ("HS120627-1107 - Copy.txt", "A B C A B C", ["repeated"]),
+        ("backup/HS120627-1107.txt", "A B C A B", ["repeated"]),
+        ("other_whale/HS120627-1107.txt", "B C A B C A", ["singers"]),
+        ("HS120628-1107.txt", "A B C A B C", []),
     ],
 )
-def test_a_recording_in_two_tables_is_one_singer(compare, tmp_path, second, themes, singers):
+def test_a_recording_in_two_tables_is_one_singer(compare, tmp_path, second, themes, listed):
     sing(tmp_path / "HS120627-1107.txt", "A B C A B C")
     sing(tmp_path / second, themes)
     sing(tmp_path / "HS130730-1342.txt", "A D E A D E")
     study = compare()
-    assert study.table("singers.csv")["phrases"].tolist() == [12] * (singers + 1)
-    assert [problem.kind for problem in study.problems] == ["repeated"] * (2 - singers)
+    assert study.table("singers.csv")["phrases"].tolist() == [12] * (3 - listed.count("repeated"))
+    assert [problem.kind for problem in study.problems] == listed
+
+
+def test_tables_that_overlap_in_one_recording_make_one_whole_song(compare, tmp_path):
+    rows = read_table(sing(tmp_path / "HS120627-1107.txt", "A B C A B C A B C"))
+    (tmp_path / "later").mkdir()
+    rows[:12].to_csv(tmp_path / "HS120627-1107.txt", sep="\t", index=False)
+    rows[8:].to_csv(tmp_path / "later" / "HS120627-1107.txt", sep="\t", index=False)
+    sing(tmp_path / "HS130730-1342.txt", "A D E A D E")
+    assert compare().table("singers.csv")["phrases"].tolist() == [18, 12]

@@ -191,3 +191,6 @@ def test_a_copied_transcript_counts_once(tmp_path, timed):
         twice = rorqual.humpback_parse([tmp_path / "out.csv", copy], tmp_path / "twice")
     assert twice.summary == once.summary
     assert [problem.kind for problem in twice.problems] == ["repeated"] * 3
+    recut = parse(tmp_path, truth, "recut", lumping=1.5)
+    compared = rorqual.humpback_compare([once.path, recut.path], tmp_path / "compared", bootstraps=20)
+    assert len(compared.table("singers.csv")) == 3

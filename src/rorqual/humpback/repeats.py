@@ -1,5 +1,6 @@
 """One recording's song, given in several studies or tables."""
 
+import numpy as np
 import pandas as pd
 
 from rorqual.errors import Problem
@@ -9,39 +10,74 @@ _COPY_MARKS = r"(?i)^copy of |[-_ ]+copy(?: ?\d)?(?![a-z])| ?\(\d+\)$"
 _TELLING_ROWS = 20  # two singers may well share a shorter sequence
 
 
-def repeated_rows(rows: pd.DataFrame, facts: list[str], problems: list[Problem]) -> pd.Series:
-    """Whether each row is of a recording that another `source` gives at least as fully. Each such is listed.
+def content_of(rows: pd.DataFrame, recording: pd.Series) -> pd.Series:
+    """For each recording, a number that changes with its `label`s, their order and their times."""
+    sung = rows[["label"]].assign(begin_s=rows["begin_s"].round(2), order=recording.groupby(recording).cumcount())
+    return (pd.util.hash_pandas_object(sung, index=False) // 2**32).astype(float).groupby(recording).sum()
 
-    Rows have a full `path`, `channel`, `begin_s`, `end_s` and `label`. Recordings that differ in `facts` are never one.
-    Nor are two whales in one recording, or namesakes in two folders, since their labels fall at different times.
+
+def find_repeats(rows: pd.DataFrame, facts: list[str], problems: list[Problem]) -> pd.DataFrame:
+    """Whether another `source` has each row too (`repeated`), and a row of the fullest account of its song (`main`).
+
+    Rows have a full `path`, `channel`, `begin_s`, `end_s`, `label`, and may bring their recording's `content`.
+    Recordings that differ in `facts` are never one. Nor are two whales in one, whose labels fall at different times.
     """
     if rows["source"].nunique() < 2:
-        return pd.Series(False, rows.index)
+        return pd.DataFrame({"repeated": False, "main": rows.index}, rows.index)
     same = ["channel", *facts]
     file = rows.groupby(["source", "path", *same], sort=False, dropna=False).ngroup()
-    sung = rows[["label"]].assign(begin_s=rows["begin_s"].round(2), order=file.groupby(file).cumcount())
+    files = _describe(rows, file, same)
+    versions = files.groupby(["place", *same], dropna=False)
+    files["version"], files["main"] = versions.ngroup(), versions["row"].transform("first")
+    files["rank"] = versions.cumcount().groupby([files["version"], files["source"]]).transform("min")
+    later, fullest_untimed = files["rank"] > 0, versions["timed"].transform("first").eq(False)
+
+    spans = rows[["begin_s", "end_s", "label"]].assign(version=file.map(files["version"]), rank=file.map(files["rank"]))
+    spans = spans[spans["version"].isin(files.loc[later, "version"])]
+    echoed = pd.Series(inside_better(spans, ["version", "label"], apart="rank"), spans.index)
+    earliest, latest = versions["begin_s"].cummin(), versions["end_s"].cummax()
+    reach = (file.map(edge.groupby(files["version"]).shift().where(later)) for edge in (earliest, latest))
+    shared = rows[["begin_s", "end_s"]].mean(axis=1).between(*reach)
+    unison = echoed[shared].groupby(file).mean().reindex(files.index)
+
+    # Without times, only a date in the name shows that two accounts are of one recording.
+    whole = _copies(files, same) | (later & files["dated"] & (fullest_untimed | ~files["timed"]))
+    repeated = file.map(whole) | (file.map(unison > IN_UNISON) & shared)
+    for number, count in repeated.groupby(file).sum().items():
+        source, path = files.loc[number, ["source", "path"]]
+        if count:
+            cause = f"another input has this song too, so {count:,} rows of {source} are left out"
+            problems.append(Problem(path, "repeated", cause))
+        elif unison[number] <= IN_UNISON:
+            cause = f"another input labels the same time otherwise, so {source} counts as a second singer"
+            problems.append(Problem(path, "singers", cause))
+    main = file.map(files["main"]).where(file.map(unison > IN_UNISON), rows.index.to_series())
+    return pd.DataFrame({"repeated": repeated, "main": main})
+
+
+def _describe(rows: pd.DataFrame, file: pd.Series, same: list[str]) -> pd.DataFrame:
+    """A row for each source's account of each recording, fullest first."""
+    edges = {"begin_s": "min", "end_s": "max"}
     files = (
-        rows.groupby(file)[["source", "path", "begin_s", *same]]
-        .first()
-        .assign(size=file.value_counts(), content=pd.util.hash_pandas_object(sung, index=False).groupby(file).sum())
+        rows.assign(row=rows.index).groupby(file).agg(dict.fromkeys(["row", "source", "path", *same], "first") | edges)
     )
-    files = files.sort_values("size", ascending=False, kind="stable")
+    given = rows.reindex(columns=["content"])["content"].groupby(file).first()
     stem = files["path"].str.replace(r".*[/\\]|\.[A-Za-z]\w{2,4}$", "", regex=True)
     name = stem.str.replace(_COPY_MARKS, "", regex=True)
-    # A name with a date in it means one recording wherever it lies.
-    files["place"] = name.where(name.str.contains(r"\d{6}"), files["path"])
-    files["name"] = name.where(files["begin_s"].notna() | (files["size"] >= _TELLING_ROWS), files["place"])
-    copies = files["source"] != files.groupby(["name", "content", *same], dropna=False)["source"].transform("first")
+    dated = name.str.contains(r"\d{6}")  # and so means one recording wherever it lies
+    return files.assign(
+        size=file.value_counts(),
+        content=given.fillna(content_of(rows, file)),
+        timed=files["begin_s"].notna(),
+        name=name,
+        dated=dated,
+        place=np.where(dated, name, files["path"]),
+    ).sort_values("size", ascending=False, kind="stable")
 
-    versions = files.groupby(["place", *same], dropna=False)
-    version = versions.ngroup()
-    rank = versions.cumcount().groupby([version, files["source"]]).transform("min")
-    shared = file.map(versions["source"].transform("nunique") > 1)
-    spans = rows.loc[shared, ["begin_s", "end_s", "label"]].assign(
-        version=file[shared].map(version), rank=file[shared].map(rank)
-    )
-    echoed = pd.Series(inside_better(spans, ["version", "label"], apart="rank"), spans.index)
-    repeated = copies | (echoed.groupby(file).mean().reindex(files.index) > IN_UNISON)
-    for source, path in files.loc[repeated.loc[files.index], ["source", "path"]].drop_duplicates().to_numpy():
-        problems.append(Problem(path, "repeated", f"another input holds the same song, so it is left out of {source}"))
-    return file.map(repeated)
+
+def _copies(files: pd.DataFrame, same: list[str]) -> pd.Series:
+    """Namesakes with the same content, if there is too much of it for chance."""
+    alike = files.groupby(["name", "content", *same], dropna=False)
+    equal = files["source"] != alike["source"].transform("first")
+    much = files["size"].where(alike["source"].transform("nunique") > 1, 0).groupby(files["source"]).transform("sum")
+    return equal & ((much >= _TELLING_ROWS) | files["timed"] | (files["path"] == alike["path"].transform("first")))

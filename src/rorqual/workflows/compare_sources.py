@@ -13,6 +13,7 @@ from rorqual.annotations import read_annotations
 from rorqual.annotations.names import KINDS
 from rorqual.annotations.pairing import SUFFIXES
 from rorqual.errors import Problem, RorqualError, UsageError
+from rorqual.humpback.repeats import content_of
 from rorqual.humpback.spellings import ORIGIN_COLUMNS
 from rorqual.humpback.structure.themes import UNCLEAR
 from rorqual.settings import Inputs, as_paths, matching_paths
@@ -134,6 +135,8 @@ def _read_study(path: Path, settings: LabelSettings) -> Source:
     units = study.table("units.csv") if study.command == "humpback parse" else None
     dated = study.command == "humpback parse" and "date" in rows
     phrases = _phrases(rows, rows["phrase_type"], _times(rows[["date"]], settings) if dated else rows.get("time"), path)
+    if units is not None:  # two runs may cut one transcript's units into other phrases
+        phrases["content"] = rows["recording"].map(content_of(units.assign(label=units["unit"]), units["recording"]))
     if study.command == "humpback segment":
         recorders = study.table("effort.csv").groupby("stretch")["recorder"].first()
         phrases = phrases.assign(stretch=rows["stretch"], recorder=rows["stretch"].map(recorders))

@@ -10,7 +10,7 @@ from pydantic import Field
 from rorqual.annotations import read_annotations
 from rorqual.annotations.names import full_path
 from rorqual.errors import Problem, RorqualError, UsageError
-from rorqual.humpback.repeats import repeated_rows
+from rorqual.humpback.repeats import find_repeats
 from rorqual.humpback.spellings import ORIGIN_COLUMNS
 from rorqual.humpback.structure.analysis import StructureSettings
 from rorqual.humpback.structure.catalogue import Catalogue, load_catalogue
@@ -89,8 +89,10 @@ def _join(tables: dict[str, pd.DataFrame], problems: list[Problem]) -> pd.DataFr
     units = pd.concat(tables.values(), ignore_index=True)
     source = pd.Series(list(tables)).repeat([len(each) for each in tables.values()]).reset_index(drop=True)
     path = [name for table, own in tables.items() for name in own["recording"].map(cache(partial(full_path, table)))]
-    rows = units.assign(source=source, path=path, label=units["unit"])
-    kept = ~repeated_rows(rows, [name for name in _SINGING if name in units], problems)
+    facts = [name for name in _SINGING if name in units]
+    kept = ~find_repeats(
+        units[[*_PLACE, *facts]].assign(source=source, path=path, label=units["unit"]), facts, problems
+    )["repeated"]
     units, source = units[kept].reset_index(drop=True), source[kept].reset_index(drop=True)
     stretch, box = (units.groupby([source, name], sort=False).ngroup() for name in ("stretch", "box"))
     return units.assign(stretch=stretch, box=box.where(units["box"] >= 0, -1))

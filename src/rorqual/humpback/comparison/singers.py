@@ -8,7 +8,7 @@ import pandas as pd
 
 from rorqual.errors import Problem
 from rorqual.humpback.channels import IN_UNISON, inside_better
-from rorqual.humpback.repeats import repeated_rows
+from rorqual.humpback.repeats import find_repeats
 
 _SESSION_GAP_S = 1800  # after this long a silence, nothing says that the singer is the same
 _OVERLAP_S = 5  # times in names are often a second or two off
@@ -45,11 +45,14 @@ def number_singers(phrases: pd.DataFrame, max_pause_s: float) -> pd.DataFrame:
 
 
 def without_repeated_inputs(phrases: pd.DataFrame, problems: list[Problem]) -> pd.DataFrame:
-    """Leave out a recording's phrases where another input has them too."""
+    """Leave out a recording's phrases where another input has them too, and give that input the rest of them."""
     # Segmentation hears one singer in a recording, whatever types each run gives its phrases.
     segmented = phrases["stretch"].notna() & (phrases.groupby("path")["source"].transform("nunique") > 1)
     rows = phrases.assign(label=phrases["phrase_type"].mask(segmented, ""))
-    return phrases[~repeated_rows(rows, ["site", "season", "singer"], problems)]
+    found = find_repeats(rows, ["site", "season", "singer"], problems)
+    main = phrases.loc[found["main"], ["source", "series", "recording", "recorder", "stretch"]].set_axis(phrases.index)
+    # Each table numbers its cycles in its own way.
+    return phrases.assign(**main.where(phrases["given_cycle"] == "", phrases[list(main)], axis=0))[~found["repeated"]]
 
 
 def without_second_channels(phrases: pd.DataFrame, max_pause_s: float, problems: list[Problem]) -> pd.DataFrame:
