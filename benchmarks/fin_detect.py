@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import soxr
-from harness import best_of, print_table, time_function, time_rorqual
+from harness import Timing, best_of, print_table, time_function, time_rorqual
 
 FILE_S = 600
 FILES = 6  # distinct files; longer archives repeat them through hard links
@@ -127,35 +127,45 @@ def one_format(folder: Path, name: str) -> dict[str, object]:
     }
 
 
+def write_long(folder: Path, paths: list[Path], hours: int) -> Path:
+    """One file that repeats the hour in `paths`."""
+    folder.mkdir()
+    hour, rate = (
+        np.concatenate([soundfile.read(path, dtype="int16")[0] for path in paths]),
+        soundfile.info(paths[0]).samplerate,
+    )
+    with soundfile.SoundFile(folder / "long_20210101_000000.wav", "w", rate, 1, format="RF64") as file:
+        for _ in range(hours):
+            file.write(hour)
+    return folder
+
+
 def two_cores(folder: Path) -> None:
-    paths = write_hour(folder / "hour", 50_000, 1, "PCM_16", ".wav")
-    (folder / "long").mkdir()
-    with soundfile.SoundFile(folder / "long" / "long_20210101_000000.wav", "w", 50_000, 1, format="RF64") as file:
-        for path in paths * 24:
-            file.write(soundfile.read(path, dtype="int16")[0])
-    archives = {
-        "2,880 files, 480 hours": link_archive(folder / "many", paths, 480),
-        "one file, 24 hours": folder / "long",
-    }
+    """The gain in rate is that of the extra time for a long archive over a short one, as on one core."""
+
+    def command(archive: Path, jobs: int) -> Timing:
+        shutil.rmtree(folder / "study", ignore_errors=True)
+        return time_rorqual("fin", "detect", archive, "-o", folder / "study", "--jobs", jobs)
+
     rows = []
-    for name, archive in archives.items():
-        one, two = (
-            time_rorqual("fin", "detect", archive, "-o", f"{archive}-{jobs}", "--jobs", jobs) for jobs in (1, 2)
-        )
-        # With every piece stored, a rerun does only what no second core can share: start-up and the report.
-        fixed = time_rorqual("fin", "detect", archive, "-o", f"{archive}-1").seconds
+    for name, build, rate in [
+        ("ten-minute files, 50 kHz", link_archive, 50_000),
+        ("one file, 2 kHz", write_long, 2_000),
+    ]:
+        paths = write_hour(folder / f"{rate}", rate, 1, "PCM_16", ".wav")
+        archives = [build(folder / f"{rate}-{hours}", paths, hours) for hours in (24, 240)]
+        runs = [[[command(archive, jobs) for jobs in (1, 2)] for archive in archives] for _ in range(3)]
+        short, long = np.min([[[run.seconds for run in pair] for pair in each] for each in runs], axis=0)
         rows.append(
             {
                 "archive": name,
-                "one core, s": one.seconds,
-                "two cores, s": two.seconds,
-                "gain": one.seconds / two.seconds,
-                "start-up and report, s": fixed,
-                "gain without them": (one.seconds - fixed) / (two.seconds - fixed),
-                "peak MB": max(one.peak_mb, two.peak_mb),
+                "gain in rate": float(np.divide(*(long - short))),
+                "240 hours, s": "{:.1f}; {:.1f}".format(*long),
+                "24 hours, s": "{:.1f}; {:.1f}".format(*short),
+                "peak MB": max(run.peak_mb for each in runs for run in each[-1]),
             }
         )
-    print_table("fin detect, two cores", rows)
+    print_table("fin detect, on one core and on two", rows)
 
 
 def start_up(folder: Path) -> None:
