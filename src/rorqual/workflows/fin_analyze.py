@@ -26,8 +26,9 @@ from rorqual.settings import ComputeSettings, Inputs, PathLike, as_paths, matchi
 from rorqual.study import OpenStudy, Study, open_study
 from rorqual.tables import TableSettings, find_column
 from rorqual.workflows.fin_corrections import apply_review
+from rorqual.workflows.fin_joining import join_sources
 from rorqual.workflows.fin_samples import CANDIDATES_FILE
-from rorqual.workflows.fin_sources import NOISE_FILE, Source, join_sources, load_study
+from rorqual.workflows.fin_sources import NOISE_FILE, Source, load_study
 
 log = logging.getLogger(__name__)
 
