@@ -36,7 +36,11 @@ class PaperNetwork(Network):
 
     def classify(self, windows: torch.Tensor) -> torch.Tensor:
         """The log odds that each 5 s window holds a pulse: the maximum over its 24 frames."""
-        return self._logits(self.spectrogram(windows, padding=0)).amax(dim=1)
+        return self.window_logits(windows).amax(dim=1)
+
+    def window_logits(self, windows: torch.Tensor) -> torch.Tensor:
+        """The log odds of a pulse in each frame of each window."""
+        return self._logits(self.spectrogram(windows, padding=0))
 
     def _logits(self, power: torch.Tensor) -> torch.Tensor:
         return self.layers(torch.log1p(10**self.compression * (self.mel @ power.sqrt())))[:, 0]

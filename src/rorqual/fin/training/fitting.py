@@ -49,7 +49,8 @@ def fit_model(
     if isinstance(network, RhythmNetwork):
         _run(_rhythm_recipe(network, labelled, settings), settings.seed, checkpoint, advance)
         return to_onnx(network, load_model(settings.model).info.threshold, record)
-    return _fit_to_windows(network, cut_windows(labelled), settings.seed, settings.epochs, record, checkpoint, advance)
+    windows = cut_windows(labelled)
+    return _fit_to_windows(network, windows, settings.seed, settings.epochs, record, checkpoint, advance, centred=True)
 
 
 def fit_fold(task: tuple[Windows, tuple[int, int] | None, int, int]) -> Columns:
@@ -69,6 +70,7 @@ def _fit_to_windows(
     record: dict[str, Any],
     checkpoint: Path | None = None,
     advance: Progress = lambda share: None,
+    centred: bool = False,
 ) -> bytes:
     if not len(windows.positive) or not len(windows.negative):
         raise RorqualError(
@@ -76,7 +78,7 @@ def _fit_to_windows(
             " reject some detections in review, or give --complete or --background"
         )
     if isinstance(network, PaperNetwork):
-        _run(PaperRecipe(network, windows, seed, epochs), seed, checkpoint, advance)
+        _run(PaperRecipe(network, windows, seed, epochs, centred=centred), seed, checkpoint, advance)
     else:
         assert isinstance(network, TemplateMatcher)
         network.cpu().fit(torch.from_numpy(windows.positive))

@@ -23,6 +23,7 @@ BATCH = 16
 LEARNING_RATE = 1e-3
 DECAY = 0.97
 WEIGHT_DECAY = 0.04
+_CENTRE = slice(9, 15)  # of the 24 frames, those within half a second of the middle
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,12 +79,18 @@ def balanced_threshold(network: PaperNetwork | TemplateMatcher, windows: Windows
 
 
 class PaperRecipe:
-    """Adam on shuffled batches, with the positives four times over and brown noise added."""
+    """Adam on shuffled batches, with the positives four times over and brown noise added.
 
-    def __init__(self, network: PaperNetwork, windows: Windows, seed: int, epochs: int = EPOCHS) -> None:
+    The paper lets any frame claim a window's pulse. With few labels, the network then often learns to fire at the
+    window's edge, which is quiet beside a loud pulse. If `centred`, only the frames at the pulse may.
+    """
+
+    def __init__(
+        self, network: PaperNetwork, windows: Windows, seed: int, epochs: int = EPOCHS, *, centred: bool = False
+    ) -> None:
         if not len(windows.positive) or not len(windows.negative):
             raise RorqualError("the paper's network needs both pulses and labelled time without them to train on")
-        self.network, self._seed = network, seed
+        self.network, self._seed, self._centred = network, seed, centred
         self._windows, self._positives = np.concatenate([windows.positive, windows.negative]), len(windows.positive)
         rows = np.arange(len(self._windows))
         self._rows = np.repeat(rows, np.where(rows < self._positives, OVERSAMPLING, 1))
@@ -100,5 +107,9 @@ class PaperRecipe:
         if self._shuffled[0] != epoch:
             self._shuffled = (epoch, np.random.default_rng([self._seed, epoch, 1]).permutation(self._rows))
         rows = self._shuffled[1][batch * BATCH :][:BATCH]
-        logits = self.network.classify(beside(self.network, with_brown_noise(self._windows[rows], NOISE_SNR_DB, rng)))
-        return functional.binary_cross_entropy_with_logits(logits, beside(self.network, rows < self._positives))
+        noisy, positive = with_brown_noise(self._windows[rows], NOISE_SNR_DB, rng), rows < self._positives
+        frames, targets = self.network.window_logits(beside(self.network, noisy)), beside(self.network, positive)
+        logits = frames.amax(dim=1)
+        if self._centred:
+            logits = torch.where(targets > 0, frames[:, _CENTRE].amax(dim=1), logits)
+        return functional.binary_cross_entropy_with_logits(logits, targets)
