@@ -28,6 +28,11 @@ def stem_of(recording: str) -> str:
     return stem if dot + suffix in SUFFIXES else name
 
 
+def short_name(recording: str) -> str:
+    """A recording's name as people write it, without folders or any extension."""
+    return re.sub(r"\.[A-Za-z][A-Za-z\d]{2,4}$", "", PureWindowsPath(recording).name)
+
+
 def audio_in(folder: Path) -> dict[str, str]:
     """The names of the audio files in a folder, by stem."""
     names = os.listdir(folder) if folder.is_dir() else []

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from rorqual.annotations.names import short_name
 from rorqual.errors import Problem
 from rorqual.humpback.channels import IN_UNISON, inside_better
 
@@ -43,12 +44,12 @@ def find_repeats(rows: pd.DataFrame, facts: list[str], problems: list[Problem]) 
     # Without times, only a date in the name shows that two accounts are of one recording.
     whole = _copies(files, same) | (later & files["dated"] & (fullest_untimed | ~files["timed"]))
     repeated = file.map(whole) | (file.map(unison > IN_UNISON) & shared)
-    for number, count in repeated.groupby(file).sum().items():
-        source, path = files.loc[number, ["source", "path"]]
+    outcomes = files[["source", "path"]].assign(count=repeated.groupby(file).sum(), rival=unison <= IN_UNISON)
+    for source, path, count, rival in outcomes.sort_index().itertuples(index=False):
         if count:
             cause = f"another input has this song too, so {count:,} rows of {source} are left out"
             problems.append(Problem(path, "repeated", cause))
-        elif unison[number] <= IN_UNISON:
+        elif rival:
             cause = f"another input labels the same time otherwise, so {source} counts as a second singer"
             problems.append(Problem(path, "singers", cause))
     main = file.map(files["main"]).where(file.map(unison > IN_UNISON), rows.index.to_series())
@@ -62,8 +63,7 @@ def _describe(rows: pd.DataFrame, file: pd.Series, same: list[str]) -> pd.DataFr
         rows.assign(row=rows.index).groupby(file).agg(dict.fromkeys(["row", "source", "path", *same], "first") | edges)
     )
     given = rows.reindex(columns=["content"])["content"].groupby(file).first()
-    stem = files["path"].str.replace(r".*[/\\]|\.[A-Za-z]\w{2,4}$", "", regex=True)
-    name = stem.str.replace(_COPY_MARKS, "", regex=True)
+    name = files["path"].map(short_name).str.replace(_COPY_MARKS, "", regex=True)
     dated = name.str.contains(r"\d{6}")  # and so means one recording wherever it lies
     return files.assign(
         size=file.value_counts(),

@@ -8,11 +8,10 @@ import pandas as pd
 from rorqual.errors import Problem
 from rorqual.fin.pulse_table import join_tables
 from rorqual.study.timeline import Timeline, covered
-from rorqual.workflows.fin_repeats import compare_inputs, remainder
+from rorqual.workflows.fin_repeats import INPUT, compare_inputs, remainder
 from rorqual.workflows.fin_sources import Source
 
 _ROUNDING_S = 0.01
-_INPUT = "\0input"  # a column while sources are joined, with a name that no user's table has
 
 
 def join_sources(sources: list[Source]) -> Source:
@@ -27,7 +26,7 @@ def join_sources(sources: list[Source]) -> Source:
             table["stretch"] += stretches
         stretches = int(np.nanmax([stretches, *(table["stretch"].max() + 1 for table in numbered)]))
         for table in tables:
-            table[_INPUT] = np.int32(number)
+            table[INPUT] = np.int32(number)
     detections = {str(each): each for source in sources for each in source.detections}
     joined = Source(
         ", ".join(source.name for source in sources),
@@ -40,7 +39,7 @@ def join_sources(sources: list[Source]) -> Source:
         [review for source in sources for review in source.reviews],
     )
     inputs = [source.name for source in sources]
-    if joined.effort[_INPUT].nunique() > 1:
+    if joined.effort[INPUT].nunique() > 1:
         _drop_repeated_audio(joined, inputs, stretches)
     _drop_repeated_pulses(joined, inputs)
     _name_recorders(joined, inputs)
@@ -49,20 +48,20 @@ def join_sources(sources: list[Source]) -> Source:
 
 def _drop_repeated_audio(source: Source, inputs: list[str], stretches: int) -> None:
     """What follows a hole becomes a stretch of its own, numbered from `stretches`, so that no interval spans it."""
-    timeline, pulses = Timeline(source.effort.rename(columns={_INPUT: "input"})), source.pulses
+    timeline, pulses = Timeline(source.effort), source.pulses
     places = pulses.reindex(columns=["stretch", "stretch_s"])
     positions = np.where(places["stretch"].isin(source.effort["stretch"]), timeline.of_rows(places), np.nan)
     shared = compare_inputs(timeline, pulses.reindex(columns=["snr_db"]).assign(position=positions), source.noise)
     repeated = shared.loc[shared["same"], ["begin", "end"]].to_numpy()
     rivals = shared.loc[shared["rivals"], ["begin", "end"]].mean(axis=1).to_numpy()
-    for number in timeline.effort["input"].iloc[timeline.part(rivals[~covered(rivals, repeated)])].unique():
+    for number in timeline.effort[INPUT].iloc[timeline.part(rivals[~covered(rivals, repeated)])].unique():
         cause = "it shares a time with another input and is not found to be the same audio, so both count"
         source.problems.append(Problem(inputs[number], "recorders", f"{cause}; if they are two sites, name them"))
     if not len(repeated):
         return
     left = remainder(timeline, repeated)
     parts = timeline.part(left.mean(axis=1))
-    effort = timeline.effort.iloc[parts].reset_index(drop=True).rename(columns={"input": _INPUT})
+    effort = timeline.effort.iloc[parts].reset_index(drop=True)
     cut_s = (left[:, 0] - timeline.part_spans(parts)[:, 0]).round(6)
     effort["start"] += np.rint(cut_s * 1e6).astype("timedelta64[us]")
     effort[["offset_s", "stretch_s"]] += cut_s[:, None]
@@ -78,7 +77,7 @@ def _drop_repeated_audio(source: Source, inputs: list[str], stretches: int) -> N
             table.loc[within, "stretch"] = effort["stretch"].to_numpy()[part]
         return table[within | np.isnan(at)].reset_index(drop=True)
 
-    file = [_INPUT, "recording", "channel"]
+    file = [INPUT, "recording", "channel"]
     before_s, after_s = (each.groupby(file, observed=True)["duration_s"].sum() for each in (source.effort, effort))
     lost = before_s.sub(after_s, fill_value=0)
     for (number, path, channel), lost_s in lost[lost > _ROUNDING_S].items():
@@ -99,7 +98,7 @@ def _drop_repeated_pulses(source: Source, inputs: list[str]) -> None:
         offset_s=pulses["offset_s"].mask(dated).round(3),
         value=measured["center_hz"].fillna(measured["ipi_s"]).round(2),
     )
-    number, key, blank = pulses[_INPUT], pd.util.hash_pandas_object(identity, index=False), pulses["site"] == ""
+    number, key, blank = pulses[INPUT], pd.util.hash_pandas_object(identity, index=False), pulses["site"] == ""
     # A pulse with no site may be any site's.
     key = key.where(
         blank.groupby(key, sort=False).transform("any"), key ^ pd.util.hash_pandas_object(pulses["site"], index=False)
@@ -121,5 +120,5 @@ def _name_recorders(source: Source, inputs: list[str]) -> None:
     for table in (source.pulses, source.effort, source.noise):
         recorder = table["recorder"].astype("category")
         recorder = recorder.cat.add_categories(sorted(set(labels) - set(recorder.cat.categories)))
-        stand_in = pd.Categorical(labels, recorder.cat.categories).take(table.pop(_INPUT))
+        stand_in = pd.Categorical(labels, recorder.cat.categories).take(table.pop(INPUT))
         table["recorder"] = recorder.mask(recorder == "", stand_in).cat.remove_unused_categories()

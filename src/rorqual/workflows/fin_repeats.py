@@ -6,9 +6,13 @@ Neither is enough alone: copies are renamed, converted and cut anew, while recor
 import numpy as np
 import pandas as pd
 
+from rorqual.annotations.names import stem_of
 from rorqual.fin.noise import SPECTRUM_COLUMNS
 from rorqual.fin.statistics.notes import UNNAMED, names, seconds
 from rorqual.study.timeline import Timeline, nearest
+
+INPUT = "\0input"
+"""The column that numbers the inputs while they are joined, with a name that no user's table has."""
 
 _LEAST_S = 3.0  # clocks in names are not good to less
 _SAME_MOMENT_S = 0.05
@@ -23,7 +27,7 @@ _YEAR_S = 2.0**25  # longer than any file
 def compare_inputs(timeline: Timeline, pulses: pd.DataFrame, noise: pd.DataFrame) -> pd.DataFrame:
     """Spans (`begin`, `end`) that an earlier input may hold too, with whether they are the `same` audio.
 
-    Those that are not may still be `rivals`: at one site and time. The timeline's effort has a column `input`, and
+    Those that are not may still be `rivals`: at one site and time. The timeline's effort has a column `INPUT`, and
     `pulses` have a `position` and `snr_db`.
     """
     overlaps = _overlaps(timeline)
@@ -59,9 +63,9 @@ def _overlaps(timeline: Timeline) -> pd.DataFrame:
     """
     effort = timeline.effort
     path, start = effort["recording"].astype("str"), seconds(effort["start"])
-    stem = path.str.replace(r".*[/\\]|\.\w+$", "", regex=True)
+    stem = path.map(stem_of)
     # A name that recurs in every day's folder would pair each day with all the others.
-    stem = stem.where(np.isnan(start) | (path.groupby([effort["input"], stem]).transform("nunique") == 1))
+    stem = stem.where(np.isnan(start) | (path.groupby([effort[INPUT], stem]).transform("nunique") == 1))
     in_file = [
         name.groupby(name).ngroup().to_numpy() * _YEAR_S + effort["offset_s"].to_numpy() for name in (path, stem)
     ]
@@ -69,7 +73,7 @@ def _overlaps(timeline: Timeline) -> pd.DataFrame:
     rows, lag_s = (np.concatenate(each, axis=-1) for each in zip(*found, strict=True))
     by_clock = np.arange(len(lag_s)) < len(found[0][1])
 
-    sensors = effort[["input", "channel"]].assign(
+    sensors = effort[[INPUT, "channel"]].assign(
         site=names(effort["site"]), recorder=names(effort["recorder"]), file=path.where(np.isnan(start), "")
     )
     sensor, site, recorder, lossy = (
@@ -81,8 +85,8 @@ def _overlaps(timeline: Timeline) -> pd.DataFrame:
             path.str.contains(r"\.(?:mp3|ogg|opus)$", case=False),
         )
     )
-    elsewhere, namesake = (site[0] != site[1]) & (site != UNNAMED).all(axis=0), recorder[0] == recorder[1]
-    known = (recorder[0] != UNNAMED) | (site != UNNAMED).all(axis=0)
+    sited, namesake = (site != UNNAMED).all(axis=0), recorder[0] == recorder[1]
+    elsewhere, known = sited & (site[0] != site[1]), sited | (recorder[0] != UNNAMED)
     later, earlier = timeline.part_spans(rows)
     shift, lengths_s = earlier[:, 0] - later[:, 0] + lag_s, effort["duration_s"].to_numpy()[rows]
     overlaps = pd.DataFrame(
@@ -105,7 +109,7 @@ def _meetings(effort: pd.DataFrame, begins: np.ndarray) -> tuple[np.ndarray, np.
     known = np.flatnonzero(np.isfinite(begins))
     spans = np.column_stack([begins, begins + effort["duration_s"].to_numpy()])[known]
     rows = known[np.array(_crossing(spans, spans))]
-    number, channel = (effort[name].to_numpy()[rows] for name in ("input", "channel"))
+    number, channel = (effort[name].to_numpy()[rows] for name in (INPUT, "channel"))
     rows = rows[:, (number[0] > number[1]) & (channel[0] == channel[1])]
     return rows, begins[rows[0]] - begins[rows[1]]
 

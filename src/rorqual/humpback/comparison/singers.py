@@ -1,11 +1,11 @@
 """Who sang each phrase, and in which season: the units that a comparison sets side by side."""
 
-import re
 from pathlib import PureWindowsPath
 
 import numpy as np
 import pandas as pd
 
+from rorqual.annotations.names import short_name
 from rorqual.errors import Problem
 from rorqual.humpback.channels import IN_UNISON, inside_better
 from rorqual.humpback.repeats import find_repeats
@@ -38,7 +38,7 @@ def number_singers(phrases: pd.DataFrame, max_pause_s: float) -> pd.DataFrame:
     who = phrases.groupby(["group", "singer", session.where(phrases["singer"] == "", 0)], sort=False).ngroup()
 
     firsts = phrases[~who.duplicated()]
-    names = firsts["singer"].where(firsts["singer"] != "", firsts["recording"].map(_short_name))
+    names = firsts["singer"].where(firsts["singer"] != "", firsts["recording"].map(short_name))
     while (again := names.groupby(names).cumcount()).any():
         names = names.where(again == 0, names + " (" + (again + 1).astype("str") + ")")
     return phrases.assign(singer=names.to_numpy()[who], run=new_run.cumsum())
@@ -72,10 +72,6 @@ def without_second_channels(phrases: pd.DataFrame, max_pause_s: float, problems:
         cause = f"{count:,} phrases of channel {channel:g} are left out, since another channel holds the same singer"
         problems.append(Problem(recording, "repeated", cause))
     return phrases.drop(repeats["row"])
-
-
-def _short_name(recording: str) -> str:
-    return re.sub(r"\.[A-Za-z][A-Za-z\d]{2,4}$", "", PureWindowsPath(recording).name)
 
 
 def assign_groups(phrases: pd.DataFrame, season_start: int | None) -> pd.DataFrame:
